@@ -1,0 +1,1 @@
+"""What builds the shipped weights and clips. Run each as ``python -m tools.NAME``."""
