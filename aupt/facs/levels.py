@@ -1,0 +1,41 @@
+"""How strong an AU is: FACS's five grades, and the three levels of Reilly Delannoy and McDonald."""
+
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Level(IntEnum):
+    """A level as it was coded. A to E equal the numbers that databases use for them."""
+
+    UNGRADED = 0
+    A = 1
+    B = 2
+    C = 3
+    D = 4
+    E = 5
+    LOW = 6
+    MEDIUM = 7
+    HIGH = 8
+
+
+SCALES = {3: ("low", "medium", "high"), 5: ("A", "B", "C", "D", "E")}
+"""The names of the levels, weakest first, by how many there are."""
+
+_RANKS = {3: (-1, 0, 0, 1, 2, 2, 0, 1, 2), 5: (-1, 0, 1, 2, 3, 4, -1, -1, -1)}
+_SPELLINGS = {"": Level.UNGRADED} | {level.name: level for level in Level if level}
+_SPELLINGS |= {f"{n}{zero}": Level(n) for n in range(6) for zero in ("", ".0", ",0")}
+
+
+def parse_level(text: str) -> Level:
+    """A level from A-E, 1-5 or low, medium, high. Nothing or 0 means not graded."""
+    try:
+        return _SPELLINGS[text.strip().upper()]
+    except KeyError:
+        raise ValueError(f"{text!r} is not a level; write A-E, 1-5 or low, medium, high") from None
+
+
+def to_scale(levels: NDArray[np.int8], steps: int) -> NDArray[np.int64]:
+    """Each ``Level``'s index in ``SCALES[steps]``, or -1 if it has none there."""
+    return np.array(_RANKS[steps])[levels]

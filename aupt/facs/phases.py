@@ -1,0 +1,35 @@
+"""The state of one AU in one frame."""
+
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Phase(IntEnum):
+    """The first four are the Markov model's states. An AU is active where its phase is above 0."""
+
+    NEUTRAL = 0
+    ONSET = 1
+    APEX = 2
+    OFFSET = 3
+    ACTIVE = 4
+    """Active, with the phase not coded."""
+    UNKNOWN = -1
+    """Not coded, or not observed."""
+
+
+Phases = NDArray[np.int8]
+"""A ``Phase`` per frame."""
+
+
+def runs(values: NDArray[np.generic]) -> list[tuple[int, int]]:
+    """The first and last index of each stretch of equal values.
+
+    >>> runs(np.array([0, 0, 1, 2, 2]))
+    [(0, 1), (2, 2), (3, 4)]
+    """
+    if not len(values):
+        return []
+    changes = np.flatnonzero(values[1:] != values[:-1]).tolist()
+    return list(zip([0, *(i + 1 for i in changes)], [*changes, len(values) - 1], strict=True))

@@ -1,0 +1,74 @@
+"""Names of Action Units."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+Region = Literal["upper", "lower", "whole"]
+
+_AU = re.compile(r"(?:AU|AD)?[\s_-]*0*([1-9]\d?)(?:[.,]0+)?[\s_-]*([LRTB]?)", re.IGNORECASE)
+
+_NAMES = {
+    1: "inner brow raiser",
+    2: "outer brow raiser",
+    4: "brow lowerer",
+    5: "upper lid raiser",
+    6: "cheek raiser",
+    7: "lid tightener",
+    9: "nose wrinkler",
+    10: "upper lip raiser",
+    11: "nasolabial deepener",
+    12: "lip corner puller",
+    13: "sharp lip puller",
+    14: "dimpler",
+    15: "lip corner depressor",
+    16: "lower lip depressor",
+    17: "chin raiser",
+    18: "lip pucker",
+    20: "lip stretcher",
+    22: "lip funneler",
+    23: "lip tightener",
+    24: "lip presser",
+    25: "lips part",
+    26: "jaw drop",
+    27: "mouth stretch",
+    28: "lip suck",
+    43: "eyes closed",
+    45: "blink",
+    46: "wink",
+}
+_UPPER_FACE = {1, 2, 4, 5, 7, 41, 42, 43, 44, 45, 46}
+_LOWER_FACE = range(10, 38)
+
+
+def parse_au(text: str | int) -> str:
+    """The one spelling of an AU.
+
+    >>> [parse_au(text) for text in (12, "au 12", "AU012", "46l")]
+    ['AU12', 'AU12', 'AU12', 'AU46L']
+    """
+    match = _AU.fullmatch(str(text).strip())
+    if not match:
+        raise ValueError(f"{text!r} is not an Action Unit; write one like AU12, 12 or AU46L")
+    return f"AU{match[1]}{match[2].upper()}"
+
+
+def sort_aus(aus: Iterable[str]) -> tuple[str, ...]:
+    """Each AU once, by number."""
+    return tuple(sorted(set(aus), key=lambda au: (_number(au), au)))
+
+
+def describe_au(au: str) -> str:
+    """The AU's name in FACS, or nothing for a rare one."""
+    return _NAMES.get(_number(au), "")
+
+
+def region_of(au: str) -> Region:
+    """The part of the face in which an AU shows."""
+    if _number(au) in _UPPER_FACE:
+        return "upper"
+    return "lower" if _number(au) in _LOWER_FACE else "whole"
+
+
+def _number(au: str) -> int:
+    return int(au.strip("AULRTB"))
