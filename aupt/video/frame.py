@@ -1,6 +1,9 @@
-"""One decoded picture and its time."""
+"""One decoded picture, and what gives a sequence of them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,3 +17,21 @@ class Frame:
     """Seconds since the first frame."""
     image: NDArray[np.uint8]
     """(H, W, 3) RGB."""
+
+
+class Video(Protocol):
+    """Frames in the order shown. Reading raises ``InputError`` where the data is unusable."""
+
+    @property
+    def path(self) -> Path: ...
+
+    def __iter__(self) -> Iterator[Frame]: ...
+
+    def timestamps(self) -> NDArray[np.float64]:
+        """Every frame's ``time_s``, without the cost of making its image."""
+
+    def expected_frames(self) -> int | None:
+        """A quick estimate for progress bars. Headers can be wrong."""
+
+    def signature(self, content: bool = False) -> str:
+        """Text that changes when the frames do, from sizes and dates or from the content."""

@@ -1,0 +1,62 @@
+"""Folders of numbered images, the form in which many databases come."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aupt.errors import InputError
+from aupt.video.file import VideoFile
+from aupt.video.frame import Frame
+
+IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+
+
+def frame_number(path: Path) -> int | None:
+    """The last number in an image's name, or None for any other file."""
+    numbers = re.findall(r"[0-9]+", path.stem)
+    is_image = path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")
+    return int(numbers[-1]) if is_image and numbers else None
+
+
+@dataclass(frozen=True)
+class FrameFolder:
+    """A ``Video`` whose frames are files. A gap in their numbers is a gap in time."""
+
+    path: Path
+    fps: float
+
+    @cached_property
+    def images(self) -> dict[int, Path]:
+        """The files by their numbers, in order."""
+        images: dict[int, Path] = {}
+        for path in sorted(self.path.iterdir()):
+            number = frame_number(path)
+            if number is not None and (other := images.setdefault(number, path)) != path:
+                raise InputError(
+                    f"{self.path}: {other.name} and {path.name} are both frame {number};"
+                    " keep each sequence in a folder of its own"
+                )
+        if not images:
+            raise InputError(f"{self.path}: the folder holds no numbered images")
+        return dict(sorted(images.items()))
+
+    def __iter__(self) -> Iterator[Frame]:
+        for time_s, path in zip(self.timestamps().tolist(), self.images.values(), strict=True):
+            yield Frame(time_s, next(iter(VideoFile(path))).image)
+
+    def timestamps(self) -> NDArray[np.float64]:
+        first = min(self.images)
+        return np.array([(number - first) / self.fps for number in self.images])
+
+    def expected_frames(self) -> int:
+        return len(self.images)
+
+    def signature(self, content: bool = False) -> str:
+        files = [(n, VideoFile(path).signature(content)) for n, path in self.images.items()]
+        return hashlib.sha256(repr((float(self.fps), files)).encode()).hexdigest()

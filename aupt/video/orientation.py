@@ -1,0 +1,20 @@
+"""Turning a decoded picture the way that its metadata asks."""
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+
+def upright(image: NDArray[np.uint8], frame: av.VideoFrame) -> NDArray[np.uint8]:
+    """Apply the frame's display matrix, to the nearest quarter turn.
+
+    ``frame.rotation`` would not do: it reports a mirror as a half turn.
+    """
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return image
+    # The stored pixel (x, y) is shown at (a x + c y, b x + d y).
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    if abs(b) > abs(a):
+        image, a, d = image.swapaxes(0, 1), c, b
+    return np.ascontiguousarray(image[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1])
