@@ -1,0 +1,1 @@
+"""One fused kernel per device. `cpu` and `cuda` offer the same `codes` and `counts`."""

@@ -1,0 +1,101 @@
+"""What turns a neighbourhood into a code. Every backend takes its numbers from here."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+PLANES = ("XY", "XT", "YT")
+AXES = "TYX"
+
+
+@dataclass(frozen=True)
+class LocalPhase:
+    """LPQ, equations 1-3 of Jiang et al. (2014), in the first `n_planes` of `PLANES`."""
+
+    kernel_size: tuple[int, int, int]
+    n_planes: int
+    n_codes = 256
+
+    @cached_property
+    def taps(self) -> tuple[tuple[tuple[float, float], ...], ...]:
+        """For each of T, Y and X, (cos, sin) of 2 pi k / W at the offsets k = 0 .. W // 2."""
+        return tuple(
+            tuple(
+                (math.cos(math.tau * k / size), math.sin(math.tau * k / size))
+                for k in range(size // 2 + 1)
+            )
+            for size in self.kernel_size
+        )
+
+    @cached_property
+    def thresholds(self) -> tuple[float, ...]:
+        """For each plane, the least response that sets a bit.
+
+        Equation 2 sets it at exactly 0, which is common (flat skin, repeated frames) and arrives
+        as rounding noise. In float32 that noise grows with the neighbourhood's area.
+        """
+        size = dict(zip(AXES, self.kernel_size, strict=True))
+        return tuple(-1e-5 * size[first] * size[second] for first, second in PLANES)
+
+    def filters(self, plane: str) -> Tensor:
+        """The plane's eight `conv3d` filters, least significant bit first."""
+        first, second = (self._wave(axis) for axis in plane)
+        waves = torch.broadcast_tensors(first, second, first * second, first * second.conj())
+        basis = torch.stack(waves)
+        return torch.cat([basis.real, basis.imag])[:, None].float()
+
+    def _wave(self, axis: str) -> Tensor:
+        # Equation 1 is a convolution and conv3d correlates, which turns exp(-j ...) to exp(+j ...).
+        half = torch.tensor(self.taps[AXES.index(axis)], dtype=torch.float64)
+        half = torch.view_as_complex(half)
+        wave = torch.cat([half[1:].flip(0).conj(), half])
+        return wave.view([-1 if other == axis else 1 for other in AXES])
+
+
+@dataclass(frozen=True)
+class LocalBinary:
+    """LBP with eight neighbours, numbered as in Zhao and Pietikäinen's LBP-TOP program."""
+
+    kernel_size: tuple[int, int, int]
+    n_planes: int
+    uniform: bool
+    thresholds = (-0.5, -0.5, -0.5)  # Differences of grey levels are whole numbers.
+
+    @property
+    def n_codes(self) -> int:
+        return max(self.labels) + 1
+
+    @cached_property
+    def labels(self) -> tuple[int, ...]:
+        """The code of each bit pattern. Those with over two changes around the circle share 0."""
+        if not self.uniform:
+            return tuple(range(256))
+        smooth = [p for p in range(256) if (p ^ (p >> 1 | (p & 1) << 7)).bit_count() <= 2]
+        return tuple(smooth.index(p) + 1 if p in smooth else 0 for p in range(256))
+
+    @cached_property
+    def neighbours(self) -> tuple[tuple[tuple[int, int, int], ...], ...]:
+        """For each plane and bit, the (t, y, x) offset of the pixel nearest to the ellipse."""
+        rt, ry, rx = (size // 2 for size in self.kernel_size)
+        circle = [(math.cos(math.tau * bit / 8), math.sin(math.tau * bit / 8)) for bit in range(8)]
+        return (
+            tuple((0, round(-ry * sin), round(rx * cos)) for cos, sin in circle),
+            tuple((round(rt * sin), 0, round(rx * cos)) for cos, sin in circle),
+            tuple((round(rt * cos), round(-ry * sin), 0) for cos, sin in circle),
+        )
+
+    def filters(self, plane: str) -> Tensor:
+        """The plane's eight `conv3d` filters: each neighbour less the centre."""
+        shape = [n if axis in plane else 1 for axis, n in zip(AXES, self.kernel_size, strict=True)]
+        t, y, x = (size // 2 for size in shape)
+        filters = torch.zeros(8, 1, *shape, dtype=torch.float32)
+        filters[:, 0, t, y, x] = -1
+        for bit, (dt, dy, dx) in enumerate(self.neighbours[PLANES.index(plane)]):
+            filters[bit, 0, t + dt, y + dy, x + dx] += 1
+        return filters
+
+
+Operator = LocalPhase | LocalBinary

@@ -1,0 +1,59 @@
+"""Temporal windows: from counts per frame to descriptors."""
+
+import torch
+from torch import Tensor
+
+Index = Tensor | slice | None
+
+
+def pool(counts: Tensor, window: int, depth: int, frames: Index, bins: Index) -> Tensor:
+    """Normalised sums of `counts` (T, blocks, planes, codes) over the window of each frame.
+
+    `depth` is the filters' extent in time. Sums are integers and are divided once, so a value is
+    the same whichever frames and bins are asked for with it.
+    """
+    n_frames, _, n_planes, n_codes = counts.shape
+    times = _select(n_frames, frames, counts.device)
+    start, stop = _spans(times, n_frames, window, depth, n_planes)
+    areas = counts[:1, :, 0].sum((0, 2))  # Each pixel of a block has one code in each plane.
+    if bins is None and counts.is_cpu:
+        from aupt.features.kernels import cpu  # Numba is slow to import.
+
+        return cpu.pool(counts, start, stop, areas)
+
+    bins = _select(counts.shape[1:].numel(), bins, counts.device)
+    block, plane = bins // (n_planes * n_codes), bins // n_codes % n_planes
+    table = counts.flatten(1)
+    if len(times) * window < n_frames:
+        rows = start[:, None, plane] + torch.arange(window, device=counts.device)[:, None]
+        inside = rows < stop[:, None, plane]
+        sums = (table[rows.clamp_max(n_frames - 1), bins] * inside).sum(1)
+    else:
+        running = table.new_zeros(n_frames + 1, len(bins), dtype=torch.int32)
+        torch.cumsum(table[:, bins], 0, dtype=torch.int32, out=running[1:])
+        sums = running.gather(0, stop[:, plane]) - running.gather(0, start[:, plane])
+    return sums.float() / ((stop - start)[:, plane] * areas[block]).float()
+
+
+def _select(size: int, index: Index, device: torch.device) -> Tensor:
+    everything = torch.arange(size, device=device)
+    chosen = everything if index is None else everything[index]
+    if chosen.ndim != 1:
+        raise ValueError("frames and bins must each be a slice or a one-dimensional index")
+    return chosen
+
+
+def _spans(
+    times: Tensor, n_frames: int, window: int, depth: int, n_planes: int
+) -> tuple[Tensor, Tensor]:
+    """For each time and plane, the first frame that is summed and the one after the last."""
+    margin = torch.arange(n_planes, device=times.device).clamp_max(1) * (depth // 2)
+    start, stop = times[:, None] - (window - 1) // 2, times[:, None] + window // 2 + 1
+    inner_start, inner_stop = start.clamp_min(0) + margin, stop.clamp_max(n_frames) - margin
+    # A window cut shorter than the filters has no inner frame. It takes edge-repeated codes,
+    # but only those that see nothing beyond its uncut side.
+    short = inner_start >= inner_stop
+    return (
+        torch.where(short, (start + margin).clamp_min(0), inner_start),
+        torch.where(short, (stop - margin).clamp_max(n_frames), inner_stop),
+    )
