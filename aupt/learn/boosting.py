@@ -1,0 +1,126 @@
+"""GentleBoost with regression stumps (Friedman, Hastie and Tibshirani 2000)."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from aupt.learn.checks import check_finite, check_shapes, check_weights
+from aupt.learn.splits import Splits, best_thresholds, first_best
+
+
+@dataclass(frozen=True)
+class Stumps:
+    """A sum of stumps, each worth `above` where its feature exceeds its threshold, else `below`."""
+
+    feature: Tensor
+    threshold: Tensor
+    below: Tensor
+    above: Tensor
+
+    def __post_init__(self) -> None:
+        check_shapes(**{name: (tensor, "R") for name, tensor in vars(self).items()})
+        if self.feature.dtype != torch.int64:
+            raise ValueError(f"feature must be int64, not {self.feature.dtype}")
+
+    def __call__(self, X: Tensor) -> Tensor:
+        """Margins (N,) of the rows X (N, F): half the log-odds, as boosting estimates them."""
+        return torch.where(X[..., self.feature] > self.threshold, self.above, self.below).sum(-1)
+
+
+@torch.no_grad()
+def boost(
+    X: Tensor,
+    y: Tensor,
+    weights: Tensor,
+    rounds: int = 100,
+    *,
+    shrinkage: float = 1.0,
+    max_bins: int | None = None,
+    shortlist: int | None = None,
+    refresh: int = 10,
+    feature_fraction: float = 1.0,
+    seed: int = 0,
+) -> list[Stumps]:
+    """Fit K problems on the same rows in one pass. With the defaults the search is exact.
+
+    Args:
+        X: Features (N, F).
+        y: Labels (N, K), bool.
+        weights: Starting weights (N, K), on any scale. Zero leaves a row out of that problem.
+        rounds: Stumps per problem.
+        shrinkage: The learning rate, which scales each stump.
+        max_bins: Compare features at only this many quantiles, taken over all rows of X. The
+            winner's threshold is still searched in full.
+        shortlist: Between sweeps over all features, search only each problem's best so many.
+        refresh: Rounds from one such sweep to the next.
+        feature_fraction: The share of the features, or of the shortlist, that a problem draws
+            at random in each round.
+        seed: For those draws, which are the same on every device.
+
+    >>> X = torch.tensor([[5.0, 0.0], [5.0, 1.0], [5.0, 3.0]])
+    >>> (stumps,) = boost(X, X[:, 1:] > 2, torch.ones(3, 1), rounds=1)
+    >>> stumps.feature, stumps.threshold, stumps(X)
+    (tensor([1]), tensor([2.]), tensor([-1., -1.,  1.]))
+    """
+    check_shapes(X=(X, "NF"), y=(y, "NK"), weights=(weights, "NK"))
+    if min(rounds, refresh) < 1 or (shortlist is not None and shortlist < 1):
+        raise ValueError("rounds, shortlist and refresh must be at least 1")
+    if max_bins is not None and max_bins < 2:
+        raise ValueError("max_bins must be at least 2")
+    if not (0 < shrinkage <= 1 and 0 < feature_fraction <= 1):
+        raise ValueError("shrinkage and feature_fraction must be above 0 and at most 1")
+    X = X.float()
+    check_finite(X=X)
+    check_weights(weights=weights.T)
+
+    splits = Splits(X, max_bins)
+    sign = torch.where(y.T.contiguous(), 1.0, -1.0).double()
+    # As logarithms, the weights survive any number of rounds on separable data.
+    log_weight = weights.T.contiguous().double().log()
+    generator = torch.Generator().manual_seed(seed)
+    everything = torch.arange(X.shape[1], device="cpu")
+    pool = everything.expand(len(sign), -1)
+    shortlist = shortlist if shortlist and shortlist < len(everything) else None
+
+    stumps = []
+    for index in range(rounds):
+        weight = log_weight.softmax(1)
+        residual = weight * (sign - (weight * sign).sum(1, keepdim=True))
+        if shortlist is None or index % refresh == 0:
+            gains = splits.gains(everything, weight, residual)
+            if shortlist:
+                ranking = gains.argsort(dim=1, descending=True, stable=True)
+                pool = ranking[:, :shortlist].sort().values.cpu()
+            drawn = _draw(pool, feature_fraction, generator)
+            gains = gains.gather(1, drawn.to(X.device))
+        else:
+            drawn = _draw(pool, feature_fraction, generator)
+            gains = torch.cat(list(map(splits.gains, drawn, weight.split(1), residual.split(1))))
+        feature = drawn.to(X.device).gather(1, first_best(gains, tolerance=1e-5))[:, 0]
+
+        values = X.T[feature]
+        threshold = best_thresholds(values, weight, residual)
+        is_above = values > threshold[:, None]
+        below, above = (shrinkage * _mean(sign, weight, side) for side in (~is_above, is_above))
+        log_weight -= sign * torch.where(is_above, above[:, None], below[:, None])
+        stumps.append((feature, threshold, below.float(), above.float()))
+
+    fields = [torch.stack(field, 1) for field in zip(*stumps, strict=True)]
+    return [Stumps(*(field[k].clone() for field in fields)) for k in range(len(sign))]
+
+
+def _draw(pool: Tensor, fraction: float, generator: torch.Generator) -> Tensor:
+    """A random share of each row of `pool`, in its order."""
+    if fraction == 1:
+        return pool
+    lots = torch.rand(pool.shape, generator=generator, device="cpu")
+    return pool.gather(1, lots.topk(math.ceil(fraction * pool.shape[1])).indices.sort().values)
+
+
+def _mean(sign: Tensor, weight: Tensor, side: Tensor) -> Tensor:
+    """The weighted mean label on one side of each split, or of all rows if that side is empty."""
+    own = weight * side
+    weight = torch.where(own.sum(1, keepdim=True) > 0, own, weight)
+    return (weight * sign).sum(1) / weight.sum(1)

@@ -1,0 +1,99 @@
+"""Multinomial logistic regression, which turns a few scores into probabilities."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from aupt.learn.checks import check_finite, check_shapes, check_weights
+
+# Just enough to keep the intercept of an absent class finite.
+_INTERCEPT_PENALTY = 1e-3
+_CHUNK = 1 << 13
+
+
+@dataclass(frozen=True)
+class Logistic:
+    """A softmax over linear scores, with `weight` (classes, D) and `bias` (classes,)."""
+
+    weight: Tensor
+    bias: Tensor
+
+    def __post_init__(self) -> None:
+        check_shapes(weight=(self.weight, "CD"), bias=(self.bias, "C"))
+
+    def __call__(self, X: Tensor) -> Tensor:
+        """Log-probabilities (N, classes) of the rows X (N, D), in the dtype of X."""
+        return (X.double() @ self.weight.double().T + self.bias).log_softmax(-1).to(X.dtype)
+
+
+@torch.no_grad()
+def fit_logistic(
+    X: Tensor, y: Tensor, classes: int, weights: Tensor | None = None, *, penalty: float = 1.0
+) -> Logistic:
+    """Fit labels y (N,) in 0..classes-1 to X (N, D) by Newton's method.
+
+    The loss is the sum of the rows' cross-entropies plus `penalty` / 2 times the squared
+    coefficients of the standardised columns. The non-zero `weights` (N,) are scaled to a mean of
+    1, so neither their scale nor that of a column matters. A class without rows gets a tiny
+    probability.
+
+    >>> X = torch.tensor([[-2.0], [-1.0], [1.0], [2.0]])
+    >>> fit_logistic(X, torch.tensor([0, 0, 1, 1]), classes=2)(X).argmax(1)
+    tensor([0, 0, 1, 1])
+    """
+    weights = torch.ones_like(y) if weights is None else weights
+    check_shapes(X=(X, "ND"), y=(y, "N"), weights=(weights, "N"))
+    check_weights(weights=weights)
+    used = weights > 0
+    X, y, weights = X[used].double(), y[used].long(), weights[used].double()
+    check_finite(X=X)
+    if y.min() < 0 or y.max() >= classes:
+        raise ValueError(f"y must lie between 0 and {classes - 1}")
+    if not penalty > 0:
+        raise ValueError("penalty must be above 0")
+
+    weights = weights / weights.mean()
+    mean = weights @ X / len(X)
+    spread = (weights @ (X - mean).square() / len(X)).sqrt()
+    scale = torch.where(spread > 1e-10 * mean.abs(), 1 / spread, 0)
+    # Rows run along the last dimension, where operations on so few classes vectorise.
+    design = torch.cat([((X - mean) * scale).T, X.new_ones(1, len(X))])
+    target = y == torch.arange(classes, device=y.device)[:, None]
+    ridge = X.new_full((classes, len(design)), penalty)
+    ridge[:, -1] = _INTERCEPT_PENALTY
+
+    theta = _minimise(design, target, weights, ridge)
+    weight = theta[:, :-1] * scale
+    return Logistic(weight, theta[:, -1] - weight @ mean)
+
+
+def _minimise(design: Tensor, target: Tensor, weights: Tensor, ridge: Tensor) -> Tensor:
+    """Damped Newton steps from the class priors to the coefficients (classes, D + 1)."""
+    chunks = list(zip(*(t.split(_CHUNK, -1) for t in (design, target, weights)), strict=True))
+
+    def loss(theta: Tensor) -> Tensor:
+        fit = sum(((theta @ x).log_softmax(0) * t).sum(0) @ w for x, t, w in chunks)
+        return (ridge * theta.square()).sum() / 2 - fit
+
+    theta = torch.zeros_like(ridge)
+    prior = ((target * weights).sum(1) + _INTERCEPT_PENALTY).log()
+    theta[:, -1] = prior - prior.mean()
+    current = loss(theta)
+    for _ in range(100):
+        gradient, hessian = ridge * theta, ridge.flatten().diag()
+        for x, t, w in chunks:
+            p = (theta @ x).softmax(0)
+            gradient += (w * (p - t.double())) @ x.T
+            rooted = x * w.sqrt()
+            scaled = (p[:, None] * rooted).flatten(0, 1)
+            hessian += torch.block_diag(*(scaled @ rooted.T).chunk(len(p))) - scaled @ scaled.T
+        step = torch.linalg.solve(hessian, gradient.flatten()).view_as(theta)
+        decrement = (gradient * step).sum()
+        if decrement < 1e-9 * (1 + current):
+            return theta - step
+        length = 1.0
+        while (trial := loss(theta - length * step)) > current - 1e-4 * length * decrement:
+            length /= 2
+        theta, current = theta - length * step, trial
+    return theta
