@@ -1,24 +1,34 @@
 """The vocabulary that every other folder shares: AUs, phases, levels, events and codings."""
 
-from aupt.facs.coding import Coding, Segment
-from aupt.facs.events import Event, find_events
+from aupt.facs.coding import EVERY_AU, Coding, Segment
+from aupt.facs.estimate import Estimate
+from aupt.facs.events import Event, find_events, is_cut
 from aupt.facs.levels import SCALES, Level, parse_level, to_scale
 from aupt.facs.phases import Phase, Phases, runs
-from aupt.facs.units import Region, describe_au, parse_au, region_of, sort_aus
+from aupt.facs.timing import Times, frame_edges, frame_period, nearest
+from aupt.facs.units import Region, describe_au, parse_au, parse_target, region_of, sort_aus
 
 __all__ = [
+    "EVERY_AU",
     "SCALES",
     "Coding",
+    "Estimate",
     "Event",
     "Level",
     "Phase",
     "Phases",
     "Region",
     "Segment",
+    "Times",
     "describe_au",
     "find_events",
+    "frame_edges",
+    "frame_period",
+    "is_cut",
+    "nearest",
     "parse_au",
     "parse_level",
+    "parse_target",
     "region_of",
     "runs",
     "sort_aus",

@@ -1,13 +1,20 @@
 """What a coder wrote about one clip."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from aupt.facs.levels import Level
 from aupt.facs.phases import Phase, Phases
+from aupt.facs.units import split_target
+
+EVERY_AU = "*"
+"""In a segment, stands for all AUs: for a stretch that was not coded at all."""
+
+# Where the AUs of a combination differ, the phase that comes first here is the combination's.
+_PRECEDENCE = (Phase.NEUTRAL, Phase.UNKNOWN, Phase.ACTIVE, Phase.ONSET, Phase.OFFSET, Phase.APEX)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,30 +30,52 @@ class Segment:
 
 @dataclass(frozen=True, slots=True)
 class Coding:
-    """The labels of a clip of ``length`` frames.
-
-    The ``aus`` are neutral outside their segments; any other AU is unknown throughout. Where
-    segments overlap, an unknown one prevails.
-    """
+    """The labels of a clip of ``length`` frames. Where segments overlap, unknown prevails."""
 
     length: int
-    aus: tuple[str, ...]
     segments: tuple[Segment, ...]
+    coded: frozenset[str] | None = None
+    """The AUs that the coder looked for, which are neutral outside their segments; any other is
+    unknown throughout. None means that the coder looked for all."""
 
-    def phases(self, au: str) -> Phases:
-        phases = np.full(self.length, Phase.NEUTRAL if au in self.aus else Phase.UNKNOWN, np.int8)
-        for frames, segment in self._layers(au):
-            phases[frames] = segment.phase
-        return phases
+    @property
+    def aus(self) -> set[str]:
+        """The AUs that the labels speak of."""
+        if self.coded is not None:
+            return set(self.coded)
+        return {segment.au for segment in self.segments} - {EVERY_AU}
 
-    def levels(self, au: str) -> NDArray[np.int8]:
-        """A ``Level`` per frame."""
-        levels = np.zeros(self.length, np.int8)
-        for frames, segment in self._layers(au):
-            levels[frames] = segment.level
-        return levels
+    def only(self, aus: Iterable[str]) -> "Coding":
+        """The same labels, with every other AU unknown."""
+        kept = frozenset(aus)
+        return replace(self, coded=kept if self.coded is None else kept & self.coded)
+
+    def within(self, start: int, end: int) -> "Coding":
+        """The same labels, with every frame before ``start`` or after ``end`` unknown."""
+        outside = [(0, start - 1), (end + 1, self.length - 1)]
+        unknown = [Segment(EVERY_AU, Phase.UNKNOWN, a, b) for a, b in outside if a <= b]
+        return replace(self, segments=(*self.segments, *unknown))
+
+    def phases(self, target: str) -> Phases:
+        """A ``Phase`` per frame. A combination such as AU1+2 is active where all its AUs are."""
+        parts = np.full((len(aus := split_target(target)), self.length), Phase.NEUTRAL, np.int8)
+        for part, au in zip(parts, aus, strict=True):
+            for frames, segment in self._layers(au):
+                part[frames] = segment.phase
+        held = [(parts == phase).any(0) for phase in _PRECEDENCE]
+        return np.select(held, _PRECEDENCE).astype(np.int8)
+
+    def levels(self, target: str) -> NDArray[np.int8]:
+        """A ``Level`` per frame. A combination has that of its weakest AU."""
+        parts = np.zeros((len(aus := split_target(target)), self.length), np.int8)
+        for part, au in zip(parts, aus, strict=True):
+            for frames, segment in self._layers(au):
+                part[frames] = segment.level
+        return parts.min(0)
 
     def _layers(self, au: str) -> Iterator[tuple[slice, Segment]]:
-        own = [segment for segment in self.segments if segment.au == au and au in self.aus]
+        own = [segment for segment in self.segments if segment.au in (au, EVERY_AU)]
+        if self.coded is not None and au not in self.coded:
+            own = [Segment(au, Phase.UNKNOWN, 0, self.length - 1)]
         for segment in sorted(own, key=lambda segment: segment.phase == Phase.UNKNOWN):
             yield slice(segment.start, segment.end + 1), segment

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from aupt.facs.phases import Phase, Phases, runs
 
 
@@ -33,7 +36,6 @@ class Event:
 def find_events(phases: Phases) -> list[Event]:
     """The events in a row of phases. A step back, such as a renewed onset, starts another.
 
-    >>> import numpy as np
     >>> find_events(np.array([0, 1, 2, 3, 1, 2, 2, 0]))
     [Event(start=1, end=3, apex=(2, 2)), Event(start=4, end=6, apex=(5, 6))]
     """
@@ -49,3 +51,9 @@ def find_events(phases: Phases) -> list[Event]:
             events.append(Event(first, last, (first, last) if phase == Phase.APEX else None))
         previous = phase
     return events
+
+
+def is_cut(event: Event, known: NDArray[np.bool_]) -> tuple[bool, bool]:
+    """Whether the event's start, and its end, border on the clip's edge or an unknown frame."""
+    before, after = event.start - 1, event.end + 1
+    return before < 0 or not known[before], after >= len(known) or not known[after]

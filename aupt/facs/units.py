@@ -38,7 +38,7 @@ _NAMES = {
     46: "wink",
 }
 _UPPER_FACE = {1, 2, 4, 5, 7, 41, 42, 43, 44, 45, 46}
-_LOWER_FACE = range(10, 38)
+_LOWER_FACE = set(range(10, 38))
 
 
 def parse_au(text: str | int) -> str:
@@ -53,6 +53,21 @@ def parse_au(text: str | int) -> str:
     return f"AU{match[1]}{match[2].upper()}"
 
 
+def parse_target(text: str | int) -> str:
+    """An AU, or several that a detector treats as one.
+
+    >>> parse_target("2 + au1")
+    'AU1+2'
+    """
+    aus = sort_aus(map(parse_au, str(text).split("+")))
+    return "AU" + "+".join(au.removeprefix("AU") for au in aus)
+
+
+def split_target(target: str) -> list[str]:
+    """The AUs that make up a target such as AU1+2."""
+    return [parse_au(part) for part in target.split("+")]
+
+
 def sort_aus(aus: Iterable[str]) -> tuple[str, ...]:
     """Each AU once, by number."""
     return tuple(sorted(set(aus), key=lambda au: (_number(au), au)))
@@ -60,15 +75,16 @@ def sort_aus(aus: Iterable[str]) -> tuple[str, ...]:
 
 def describe_au(au: str) -> str:
     """The AU's name in FACS, or nothing for a rare one."""
-    return _NAMES.get(_number(au), "")
+    return " + ".join(_NAMES.get(_number(part), "") for part in split_target(au))
 
 
 def region_of(au: str) -> Region:
     """The part of the face in which an AU shows."""
-    if _number(au) in _UPPER_FACE:
+    numbers = {_number(part) for part in split_target(au)}
+    if numbers <= _UPPER_FACE:
         return "upper"
-    return "lower" if _number(au) in _LOWER_FACE else "whole"
+    return "lower" if numbers <= _LOWER_FACE else "whole"
 
 
 def _number(au: str) -> int:
-    return int(au.strip("AULRTB"))
+    return int(au.split("+")[0].strip("AULRTB"))

@@ -45,28 +45,30 @@ class VideoFile:
             return stream.frames or round(seconds * (stream.guessed_rate or 0)) or None
 
     def signature(self, content: bool = False) -> str:
-        if not content:
+        with self._explained(), self.path.open("rb") as file:
+            if content:
+                return hashlib.file_digest(file, "sha256").hexdigest()
             status = self.path.stat()
             return f"{status.st_size}:{status.st_mtime_ns}"
-        with self.path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (av.error.InvalidDataError, av.error.EOFError):
+            raise InputError(f"{self.path}: not a video, or a damaged one") from None
+        except (av.FFmpegError, OSError) as error:
+            raise InputError(f"{self.path}: {str(error.strerror).lower()}") from None
 
     @contextmanager
     def _open(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         # With a file object and no protocols, a playlist cannot make FFmpeg open anything else.
         options = {"protocol_whitelist": "none"}
-        try:
+        with self._explained(), self.path.open("rb") as file:
             if not self.path.stat().st_size:
                 raise InputError(f"{self.path}: the file is empty")
-            with (
-                self.path.open("rb") as file,
-                av.open(file, "r", container_options=options, metadata_errors="ignore") as container,
-            ):
-                yield container, self._picture_stream(container)
-        except av.error.InvalidDataError:
-            raise InputError(f"{self.path}: not a video, or a damaged one") from None
-        except (av.FFmpegError, OSError) as error:
-            raise InputError(f"{self.path}: {error.strerror}") from None
+            with av.open(file, "r", container_options=options, metadata_errors="ignore") as opened:
+                yield opened, self._picture_stream(opened)
 
     def _picture_stream(self, container: InputContainer) -> av.VideoStream:
         stream = container.streams.best("video")

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from aupt.errors import InputError, UsageError
+from aupt.errors import UsageError
 from aupt.video.file import VideoFile
 from aupt.video.folder import FrameFolder, frame_number
 from aupt.video.frame import Video
@@ -17,19 +17,14 @@ VIDEO_SUFFIXES = {
 
 
 def open_video(path: str | os.PathLike[str], fps: float | None = None) -> Video:
-    """A video file, or a folder of numbered frames at ``fps``. A file keeps its own times."""
+    """A video file, or a folder of numbered frames at ``fps``. A file keeps its own times.
+
+    Nothing is read yet, so whatever is wrong with the path shows when the video is used.
+    """
     path = Path(path)
     if fps is not None and not 0 < fps < math.inf:
         raise UsageError(f"a frame rate must be above 0, not {fps}")
-    if not path.exists():
-        raise InputError(f"{path}: no such file or folder")
-    if not path.is_dir():
-        return VideoFile(path)
-    if fps is None:
-        raise InputError(
-            f"{path}: a folder of frames needs its frame rate (--fps, or a manifest's fps column)"
-        )
-    return FrameFolder(path, fps)
+    return FrameFolder(path, fps) if path.is_dir() else VideoFile(path)
 
 
 def find_videos(root: Path, frame_folders: bool = False) -> Iterator[Path]:

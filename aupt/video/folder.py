@@ -29,7 +29,7 @@ class FrameFolder:
     """A ``Video`` whose frames are files. A gap in their numbers is a gap in time."""
 
     path: Path
-    fps: float
+    fps: float | None
 
     @cached_property
     def images(self) -> dict[int, Path]:
@@ -51,6 +51,11 @@ class FrameFolder:
             yield Frame(time_s, next(iter(VideoFile(path))).image)
 
     def timestamps(self) -> NDArray[np.float64]:
+        if self.fps is None:
+            raise InputError(
+                f"{self.path}: a folder of frames needs its frame rate"
+                " (--fps, or a manifest's fps column)"
+            )
         first = min(self.images)
         return np.array([(number - first) / self.fps for number in self.images])
 
@@ -58,5 +63,5 @@ class FrameFolder:
         return len(self.images)
 
     def signature(self, content: bool = False) -> str:
-        files = [(n, VideoFile(path).signature(content)) for n, path in self.images.items()]
-        return hashlib.sha256(repr((float(self.fps), files)).encode()).hexdigest()
+        files = [VideoFile(path).signature(content) for path in self.images.values()]
+        return hashlib.sha256(repr((self.timestamps().tolist(), files)).encode()).hexdigest()

@@ -49,13 +49,22 @@ def test_events_to_frames_and_back(seed):
         events.append(Event(start + gap, first + apex + offset, (first, first + apex)))
         start = events[-1].end + 1
     segments = tuple(Segment("AU1", *span) for event in events for span in event.spans())
-    assert find_events(Coding(start, ("AU1",), segments).phases("AU1")) == events
+    assert find_events(Coding(start, segments).phases("AU1")) == events
 
 
 def test_unknown_prevails_and_uncoded_aus_are_unknown():
     segments = (Segment("AU1", Phase.UNKNOWN, 2, 3), Segment("AU1", Phase.APEX, 1, 2, Level.C))
-    coding = Coding(5, ("AU1", "AU2"), segments)
+    coding = Coding(5, segments).only(["AU1", "AU2"])
     assert coding.phases("AU1").tolist() == [0, 2, -1, -1, 0]
     assert coding.levels("AU1").tolist() == [0, 3, 0, 0, 0]
     assert coding.phases("AU2").tolist() == [0] * 5
     assert coding.phases("AU4").tolist() == [-1] * 5
+    assert coding.within(1, 3).phases("AU2").tolist() == [-1, 0, 0, 0, -1]
+
+
+def test_a_combination_is_active_where_all_its_aus_are():
+    inner = [Segment("AU1", Phase.ONSET, 0, 1), Segment("AU1", Phase.APEX, 2, 5, Level.D)]
+    outer = [Segment("AU2", Phase.APEX, 1, 3, Level.B), Segment("AU2", Phase.OFFSET, 4, 4)]
+    coding = Coding(6, (*inner, *outer))
+    assert coding.phases("AU1+2").tolist() == [0, 1, 2, 2, 3, 0]
+    assert coding.levels("AU1+2").tolist() == [0, 0, 2, 2, 0, 0]

@@ -113,7 +113,7 @@ def test_frames_are_ordered_by_number_and_gaps_take_time(tmp_path):
 
 def test_folder_problems(tmp_path):
     with pytest.raises(InputError, match="needs its frame rate"):
-        open_video(tmp_path)
+        list(open_video(tmp_path))
     with pytest.raises(UsageError, match="above 0"):
         open_video(tmp_path, fps=0)
     with pytest.raises(InputError, match="no numbered images"):

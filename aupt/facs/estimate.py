@@ -1,0 +1,37 @@
+"""What a detector says about one AU in one clip."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aupt.facs.events import Event
+from aupt.facs.phases import Phase, Phases
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Arrays have a row per frame of the clip, and hold NaN where the face was not observed."""
+
+    score: NDArray[np.float64]
+    """(T,) the probability that the AU is active."""
+    events: tuple[Event, ...]
+    """In order, each with an apex. An event can span a short stretch that was not observed."""
+    intensity: NDArray[np.float64]
+    """(T,) from 0 to 1: how strong the AU is, if it is active."""
+    level_scores: NDArray[np.float64] | None = None
+    """(T, levels) how well each level fits, if the detector knows levels."""
+
+    @property
+    def observed(self) -> NDArray[np.bool_]:
+        return ~np.isnan(self.score)
+
+    @cached_property
+    def phases(self) -> Phases:
+        phases = np.zeros(len(self.score), np.int8)
+        for event in self.events:
+            for phase, first, last in event.spans():
+                phases[first : last + 1] = phase
+        phases[~self.observed] = Phase.UNKNOWN
+        return phases

@@ -1,0 +1,36 @@
+"""Numbers and times as people type them."""
+
+import re
+
+_DECIMAL = re.compile(r"\+?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
+_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)", re.ASCII)
+_GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+
+
+def parse_number(text: str, name: str) -> float:
+    """A number from 0 up, with a decimal point or a decimal comma."""
+    if not _DECIMAL.fullmatch(text) or (number := float(text.replace(",", "."))) > 1e15:
+        raise ValueError(f"{name} is {text!r}, which is not a number from 0 up")
+    return number
+
+
+def parse_integer(text: str, name: str) -> int:
+    if _GROUPED.fullmatch(text):
+        raise ValueError(f"{name} is {text!r}; write it whole, with no thousands separator")
+    if not (number := parse_number(text, name)).is_integer():
+        raise ValueError(f"{name} is {text!r}, which is not a whole number")
+    return int(number)
+
+
+def parse_seconds(text: str, name: str) -> float:
+    """Seconds, or a time with minutes and perhaps hours.
+
+    >>> [parse_seconds(text, "start") for text in ("75.2", "75,2", "1:15.2", "00:01:15.200")]
+    [75.2, 75.2, 75.2, 75.2]
+    """
+    if clock := _CLOCK.fullmatch(text):
+        hours, minutes, seconds = clock.groups("0")
+        return 3600 * int(hours) + 60 * int(minutes) + parse_number(seconds, name)
+    if not _DECIMAL.fullmatch(text):
+        raise ValueError(f"{name} is {text!r}; write seconds like 75.2 or 00:01:15.200")
+    return parse_number(text, name)

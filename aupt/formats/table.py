@@ -1,0 +1,112 @@
+"""Tables as people save them: CSV with any usual separator, or a spreadsheet."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from python_calamine import CalamineError, CalamineWorkbook
+
+from aupt.errors import InputError, Problems
+from aupt.formats.cells import parse_integer, parse_seconds
+
+SPREADSHEET_SUFFIXES = {".ods", ".xls", ".xlsm", ".xlsx"}
+TABLE_SUFFIXES = {".csv", ".tsv", ".txt", *SPREADSHEET_SUFFIXES}
+MAX_BYTES = 200_000_000
+_ROWS_ABOVE_HEADER = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """The stripped text of each cell, by column. A missing column reads as empty."""
+
+    place: str
+    """The file and the row's number as a spreadsheet shows it."""
+    cells: dict[str, str]
+
+    def __getitem__(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+    def integer(self, column: str) -> int | None:
+        return parse_integer(self[column], column) if self[column] else None
+
+    def seconds(self, column: str) -> float | None:
+        return parse_seconds(self[column], column) if self[column] else None
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    titles: dict[str, str]
+    """The heading as it was written, by column: ``{"start_frame": "Start Frame"}``."""
+    rows: list[Row]
+
+
+def read_table(path: Path, is_header: Callable[[set[str]], bool], expected: str) -> Table:
+    """The table under the first row whose column names pass ``is_header``.
+
+    ``expected`` describes that row, for the error raised when there is none.
+    """
+    try:
+        for grid in _readings(path):
+            numbered = enumerate(grid, 1)
+            for _, cells in islice(numbered, _ROWS_ABOVE_HEADER):
+                if is_header({column_name(cell) for cell in cells}):
+                    return _table(path, cells, numbered)
+    except OSError as error:
+        raise InputError(f"{path}: {str(error.strerror).lower()}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8' or as .xlsx") from None
+    except (csv.Error, CalamineError) as error:
+        raise InputError(f"{path}: not a readable table ({error})") from None
+    raise InputError(f"{path}: found no header row with {expected}")
+
+
+def column_name(title: str) -> str:
+    """One spelling for a heading.
+
+    >>> column_name(" Start (s)"), column_name("Apex-End Frame")
+    ('start_s', 'apex_end_frame')
+    """
+    return re.sub(r"[\W_]+", "_", title.casefold()).strip("_")
+
+
+def _readings(path: Path) -> Iterator[Iterable[Sequence[str]]]:
+    """The grids that the file may hold: one for each sheet, or for each separator."""
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path}: tables larger than {MAX_BYTES // 10**6} MB are not read")
+    if path.suffix.lower() in SPREADSHEET_SUFFIXES:
+        with CalamineWorkbook.from_path(path) as book:
+            for name in book.sheet_names:
+                grid = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                yield ([_spreadsheet_text(cell) for cell in cells] for cells in grid)
+        return
+    text = path.read_text("utf-8-sig")
+    for separator in ",;\t|":
+        yield csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+
+
+def _spreadsheet_text(value: object) -> str:
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _table(path: Path, header: Sequence[str], body: Iterable[tuple[int, Sequence[str]]]) -> Table:
+    columns = [column_name(title) for title in header]
+    problems = Problems(
+        f"{path}: there is more than one column {column!r}"
+        for column in dict.fromkeys(columns)
+        if column and columns.count(column) > 1
+    )
+    rows = []
+    for number, raw in body:
+        cells, place = [cell.strip() for cell in raw], f"{path}, row {number}"
+        if any(cells[len(columns) :]):
+            problems.append(f"{place}: more cells than the header has; is a comma unquoted?")
+        elif any(named := {c: cell for c, cell in zip(columns, cells, strict=False) if c and cell}):
+            rows.append(Row(place, named))
+    problems.raise_any()
+    titles = {c: title.strip() for c, title in zip(columns, header, strict=True) if c}
+    return Table(path, titles, rows)
