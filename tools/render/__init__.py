@@ -1,0 +1,1 @@
+"""Render avatars whose Action Units have known onsets, apexes and offsets."""

@@ -1,0 +1,69 @@
+"""Label rows: from scripted events, or read from a measured curve."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy.signal import find_peaks
+
+from tools.render.curves import Event
+from tools.render.script import SLIGHT
+
+LEVELS = (0.44, 0.58, 0.72, 0.86)  # peaks from which B, C, D and E begin
+APEX = 0.8  # a measured event is at its apex from the first to the last frame this near its peak
+
+
+@dataclass(frozen=True)
+class Label:
+    """A row of a label file."""
+
+    au: str
+    start_frame: int
+    apex_start_frame: int | None
+    apex_end_frame: int | None
+    end_frame: int
+    level: str = ""
+    status: str = ""
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Millimetres at which a measured AU stops being absent, is present, and is extreme."""
+
+    absent: float
+    present: float
+    extreme: float
+
+
+LIP_GAP = Scale(absent=0.4, present=1.2, extreme=18)
+JAW_DROP = Scale(absent=3.2, present=4, extreme=20)
+
+
+def label(au: str, event: Event, frames: int) -> Label:
+    """An event as far as a clip of so many frames shows it."""
+    bounds = np.clip([event.start, event.apex_start, event.apex_end, event.end], 0, frames - 1)
+    start, apex_start, apex_end, end = bounds.tolist()
+    level = "ABCDE"[np.searchsorted(LEVELS, event.peak, side="right")]
+    return Label(au, start, apex_start, apex_end, end, level)
+
+
+def measured_labels(au: str, curve: np.ndarray, scale: Scale) -> list[Label]:
+    """Events where the curve is surely present, and `unknown` where it is too small to call."""
+    doubtful = _runs((curve > scale.absent) & (curve < scale.present))
+    labels = [Label(au, start, None, None, stop - 1, status="unknown") for start, stop in doubtful]
+    for first, last in _runs(curve >= scale.present):
+        # A dip to half of the peaks on both its sides ends one event, and the next begins.
+        dips, _ = find_peaks(-np.log2(curve[first:last]), prominence=1)
+        for start, stop in pairwise([first, *(first + dips + 1).tolist(), last]):
+            peak = curve[start:stop].max()
+            apex = (start + np.flatnonzero(curve[start:stop] >= APEX * peak)).tolist()
+            strength = np.interp(peak, (scale.present, scale.extreme), (SLIGHT, 1))
+            labels.append(
+                label(au, Event(start, apex[0], apex[-1], stop - 1, strength), len(curve))
+            )
+    return sorted(labels, key=lambda row: row.start_frame)
+
+
+def _runs(mask: np.ndarray) -> list[list[int]]:
+    """The start and the stop of each stretch of True."""
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2).tolist()
