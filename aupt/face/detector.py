@@ -1,0 +1,88 @@
+"""Full-range BlazeFace (Bazarevsky et al. 2019): where the faces in a picture are."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from aupt.face.blocks import DoubleBlazeBlock
+
+VIEW_SIZE = 192
+_CELL_SIZE = 4
+
+
+class _Level(nn.Module):
+    """Halves the feature map on the way down, and leaves a copy for the way up."""
+
+    def __init__(
+        self, inputs: int, bottleneck: int, outputs: int, lateral: int, depth: int = 2
+    ) -> None:
+        super().__init__()
+        self.blocks = nn.Sequential(
+            DoubleBlazeBlock(inputs, bottleneck, outputs, stride=2),
+            *(DoubleBlazeBlock(outputs, bottleneck, outputs) for _ in range(depth)),
+        )
+        self.lateral = nn.Sequential(nn.Conv2d(outputs, lateral, 1), nn.ReLU())
+
+
+def _way_up(channels: int, outputs: int) -> nn.Sequential:
+    blocks = (DoubleBlazeBlock(channels, channels // 2, channels) for _ in range(2))
+    return nn.Sequential(*blocks, nn.Conv2d(channels, outputs, 1), nn.ReLU())
+
+
+def _head(outputs: int) -> nn.Sequential:
+    """Gives `outputs` numbers for each cell."""
+    wide = 4 * outputs
+    return nn.Sequential(nn.Conv2d(48, wide, 1), nn.Conv2d(wide, wide, 3, 2, 1, groups=wide))
+
+
+def _per_cell(x: Tensor) -> Tensor:
+    # TensorFlow's depth-to-space orders the channels otherwise than `pixel_shuffle`.
+    blocks = x.unflatten(1, (2, 2, -1)).permute(0, 4, 1, 5, 2, 3)
+    return blocks.flatten(1, 4)
+
+
+class BlazeFace(nn.Module):
+    """(N, 3, 192, 192) RGB in -1..1 -> (N, 2304) scores in 0..1, (N, 2304, 8, 2) geometry.
+
+    Each of 48x48 cells proposes one face. Its geometry, in pixels, is the centre of its box, the
+    box's size, the left and the right eye, and four more points.
+    """
+
+    anchors: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stem = nn.Sequential(
+            nn.Conv2d(3, 32, 3, stride=2, padding=1),
+            nn.ReLU(),
+            DoubleBlazeBlock(32, 8, 32),
+            DoubleBlazeBlock(32, 8, 32),
+        )
+        self.down = nn.ModuleList(
+            [
+                _Level(32, 16, 64, lateral=48),
+                _Level(64, 32, 128, lateral=64),
+                _Level(128, 48, 192, lateral=96),
+                _Level(192, 96, 384, lateral=96, depth=3),
+            ]
+        )
+        self.up = nn.ModuleList([_way_up(96, 64), _way_up(64, 48), DoubleBlazeBlock(48, 24, 48)])
+        self.logits = _head(1)
+        self.geometry = _head(16)
+
+        centres = torch.arange(_CELL_SIZE / 2, VIEW_SIZE, _CELL_SIZE)
+        anchors = torch.cartesian_prod(centres, centres).flip(1)[:, None].repeat(1, 8, 1)
+        anchors[:, 1] = 0  # a size is not an offset
+        self.register_buffer("anchors", anchors, persistent=False)
+
+    def forward(self, views: Tensor) -> tuple[Tensor, Tensor]:
+        x = self.stem(views)
+        laterals = []
+        for level in self.down.children():
+            x = level.blocks(x)
+            laterals.append(level.lateral(x))
+        x = laterals.pop()
+        for blocks in self.up:
+            x = blocks(laterals.pop() + F.interpolate(x, scale_factor=2, mode="bilinear"))
+        scores = _per_cell(self.logits(x))[..., 0].sigmoid()
+        return scores, _per_cell(self.geometry(x)).unflatten(2, (8, 2)) + self.anchors

@@ -1,0 +1,118 @@
+"""The attention mesh (Grishchenko et al. 2020): 478 landmarks from a crop of one face."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from aupt.face import points
+from aupt.face.blocks import BlazeBlock, Stem
+
+CROP_SIZE = 192
+_FEATURE_STRIDE = 4
+_REGION_SIZE = 16
+_REGION_MARGIN = 1.5
+
+
+def _stage(inputs: int, outputs: int) -> list[BlazeBlock]:
+    return [
+        BlazeBlock(inputs, outputs, stride=2),
+        BlazeBlock(outputs, outputs),
+        BlazeBlock(outputs, outputs),
+    ]
+
+
+def _neck() -> list[nn.Module]:
+    return [nn.Conv2d(128, 32, 1), nn.PReLU(32), BlazeBlock(32, 32)]
+
+
+class Region(nn.Module):
+    """Looks again, closely, at the lips or an eye, and places its points more exactly.
+
+    Each head gives one group of points: an eye has a second for its iris.
+    """
+
+    subset: Tensor
+    steps: Tensor
+
+    def __init__(self, subset: tuple[int, ...], corners: tuple[int, int], *extra: int) -> None:
+        super().__init__()
+        self.corners = corners
+        self.trunk = nn.Sequential(
+            BlazeBlock(32, 32), BlazeBlock(32, 32), *_stage(32, 64), BlazeBlock(64, 128, stride=2)
+        )
+        self.heads = nn.ModuleList(
+            nn.Sequential(
+                BlazeBlock(128, 128),
+                BlazeBlock(128, 128),
+                *_stage(128, 128),
+                *_neck(),
+                nn.Conv2d(32, 2 * count, 2),
+            )
+            for count in (len(subset), *extra)
+        )
+        steps = torch.arange(_REGION_SIZE) + 0.5
+        self.register_buffer("subset", torch.tensor(subset), persistent=False)
+        self.register_buffer("steps", steps, persistent=False)
+
+    def forward(self, features: Tensor, mesh: Tensor) -> list[Tensor]:
+        """Each head's (N, count) points. Points, here and in `mesh`, are x + iy in the crop."""
+        turn = torch.sgn(mesh[:, self.corners[1]] - mesh[:, self.corners[0]])[:, None]
+        low, high = torch.view_as_real(mesh[:, self.subset] * turn.conj()).aminmax(dim=1)
+        width, height = ((high - low) * (_REGION_MARGIN / _REGION_SIZE)).split(1, dim=1)
+        across, down = turn * width, turn * height * 1j
+        centre = torch.view_as_complex((low + high) / 2)[:, None] * turn
+        origin = centre - (across + down) * (_REGION_SIZE / 2)
+
+        grid = (origin + across * self.steps)[:, None, :] + (down * self.steps)[:, :, None]
+        grid = torch.view_as_real(grid) * (2 / CROP_SIZE) - 1
+        shared = self.trunk(F.grid_sample(features, grid, align_corners=False))
+        found = (head(shared).flatten(1) / _FEATURE_STRIDE for head in self.heads)
+        return [origin + across * xy[:, 0::2] + down * xy[:, 1::2] for xy in found]
+
+
+class FaceMesh(nn.Module):
+    """(N, 3, 192, 192) RGB in 0..1 -> (N, 478, 3) landmarks in crop pixels, (N,) presence in 0..1.
+
+    A crop is a square of 1.5 times the face's longer side, turned so that the eyes are level.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.features = nn.Sequential(
+            Stem(16), BlazeBlock(16, 16), BlazeBlock(16, 16), BlazeBlock(16, 32, stride=2)
+        )
+        self.trunk = nn.Sequential(
+            BlazeBlock(32, 32),
+            BlazeBlock(32, 32),
+            *_stage(32, 64),
+            *_stage(64, 128),
+            *_stage(128, 128),
+            *_stage(128, 128),
+            *_neck(),
+        )
+        self.mesh = nn.Conv2d(32, 468 * 3, 3)
+        self.lips = Region(points.LIPS, points.MOUTH_CORNERS)
+        self.eyes = nn.ModuleList(
+            [
+                Region(points.LEFT_EYE, points.LEFT_EYE_CORNERS, 5),
+                Region(points.RIGHT_EYE, points.RIGHT_EYE_CORNERS, 5),
+            ]
+        )
+        self.presence = nn.Conv2d(32, 1, 3)
+
+    def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.features(crops)
+        summary = self.trunk(features)
+        x, y, z = self.mesh(summary).reshape(-1, 468, 3).unbind(2)
+        coarse = torch.complex(x, y)
+
+        refined = coarse.clone()
+        refined[:, self.lips.subset] = self.lips(features, coarse)[0]
+        flat, depths = [refined], [z]
+        for eye in self.eyes:
+            refined[:, eye.subset], iris = eye(features, coarse)
+            lids = z[:, eye.subset[: points.EYELID_POINTS]]
+            flat.append(iris)
+            depths.append(lids.mean(1, keepdim=True).expand(iris.shape))
+        xy, z = torch.cat(flat, dim=1), torch.cat(depths, dim=1)
+        return torch.stack([xy.real, xy.imag, z], dim=2), self.presence(summary).flatten().sigmoid()

@@ -1,0 +1,91 @@
+"""From a stream of frames to a stream of tracks."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby, islice
+
+import numpy as np
+import torch
+
+from aupt.errors import UsageError
+from aupt.face.cast import Cast
+from aupt.face.finder import FaceFinder, Sighting
+from aupt.face.registration import FACE_SIZE, register, registration_squares
+from aupt.face.settings import TrackingSettings
+from aupt.face.squares import centre_of
+from aupt.face.track import Track
+from aupt.video.frame import Frame
+
+_BATCH = 8
+"""Frames that the mesh runs on at once. Two batches of frames are in memory."""
+
+
+class FaceTracker:
+    """Finds, follows and registers faces. It keeps nothing from one video to the next.
+
+    >>> tracker = FaceTracker()
+    >>> track = Track.concatenate([first for (first,) in tracker.track(open_video(path))])
+    """
+
+    def __init__(
+        self,
+        settings: TrackingSettings = TrackingSettings(),  # noqa: B008 (it is frozen)
+        device: torch.device | str = "cpu",
+    ) -> None:
+        self.settings = settings
+        self.device = torch.device(device)
+        self._finder = FaceFinder(settings.min_confidence, self.device)
+
+    def track(self, frames: Iterable[Frame], faces: int = 1) -> Iterator[tuple[Track, ...]]:
+        """Consecutive stretches that cover every frame once, each with one track per face.
+
+        The largest faces are followed, numbered from left to right as they are first seen.
+        The tracks' tensors are on the tracker's device.
+        """
+        if faces < 1:
+            raise UsageError(f"the number of faces must be at least 1, not {faces}")
+        return self._stretches(iter(frames), faces)
+
+    def _stretches(self, frames: Iterator[Frame], faces: int) -> Iterator[tuple[Track, ...]]:
+        cast = Cast(self._finder, faces)
+        held: dict[int, Frame] = {}
+        batch = range(0)
+        while True:
+            # A batch is given out once the next has been seen: a face found there is followed
+            # back into it, and the registration is smoothed across both.
+            previous = batch
+            held.update(enumerate(islice(frames, _BATCH), previous.stop))
+            batch = range(previous.stop, previous.start + len(held))
+            if batch:
+                cast.advance({i: frame.image for i, frame in held.items()}, batch)
+            if previous:
+                done = {i: held.pop(i) for i in previous}
+                seen = [person.sightings for person in cast.people]
+                seen += [{}] * (faces - len(seen))
+                yield tuple(self._assemble(done, sightings) for sightings in seen)
+                cast.forget(before=previous.start)
+                del done
+            if not batch:
+                return
+
+    def _assemble(self, frames: Mapping[int, Frame], sightings: Mapping[int, Sighting]) -> Track:
+        """One face's track over `frames`, from its sightings in and around them."""
+        squares = {}
+        for _, members in groupby(enumerate(sorted(sightings)), lambda item: item[1] - item[0]):
+            run = [number for _, number in members]
+            shapes = np.stack([sightings[number].landmarks for number in run])
+            squares.update(zip(run, registration_squares(shapes, self.settings), strict=True))
+
+        landmarks = np.zeros((len(frames), 478, 3), np.float32)
+        faces = np.zeros((len(frames), FACE_SIZE, FACE_SIZE), np.uint8)
+        for row, (number, frame) in enumerate(frames.items()):
+            if number in sightings:
+                origin = centre_of(frame.image)
+                scaled = sightings[number].landmarks * len(frame.image)
+                landmarks[row] = scaled + np.array([origin.real, origin.imag, 0])
+                faces[row] = register(frame.image, squares[number])
+        return Track(
+            time_s=np.array([frame.time_s for frame in frames.values()], np.float64),
+            tracked=np.array([number in sightings for number in frames]),
+            landmarks=torch.from_numpy(landmarks).to(self.device),
+            faces=torch.from_numpy(faces).to(self.device),
+        )
