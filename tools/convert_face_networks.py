@@ -87,7 +87,11 @@ def parameters(content: bytes, outputs: list[int]) -> list[Tensor]:
 def convert(network: nn.Module, values: list[Tensor], name: str) -> None:
     """Fills `network`, whose parameters are declared in the order of `values`, and saves it."""
     state = {
-        key: value.flatten() if empty.ndim == 1 else value
+        key: value
+        if empty.ndim == 4
+        else value.movedim(1, -1).reshape(empty.shape)
+        if value.ndim == 4
+        else value.flatten()
         for (key, empty), value in zip(network.state_dict().items(), values, strict=True)
     }
     network.load_state_dict(state)

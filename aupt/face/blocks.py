@@ -37,8 +37,31 @@ class BlazeBlock(nn.Module):
         return self.activation(y)
 
 
+class Squeeze(nn.Module):
+    """A pointwise convolution to fewer channels."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.convolution = nn.Conv2d(inputs, outputs, 1)
+        self.activation = nn.PReLU(outputs)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.activation(self.convolution(x))
+
+
+class Chain(nn.Sequential):
+    """Blocks of the three kinds above, one after another. `fused` can run them as one."""
+
+
+class Readout(nn.Linear):
+    """Numbers from a whole feature map, which is read with its channels last."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x.permute(0, 2, 3, 1).flatten(1))
+
+
 class DoubleBlazeBlock(nn.Module):
-    """Two such pairs with a bottleneck between them. One that halves has no shortcut."""
+    """Two depthwise-pointwise pairs around a bottleneck. One that halves has no shortcut."""
 
     def __init__(self, inputs: int, bottleneck: int, outputs: int, stride: int = 1) -> None:
         super().__init__()

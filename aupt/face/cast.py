@@ -1,6 +1,7 @@
 """Follows the people of one video, a batch of frames at a time."""
 
 from collections.abc import Mapping
+from itertools import takewhile
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from aupt.face.squares import Image, distance
 
 _MIN_RUN = 6
 """A detected face that lasts fewer frames than this is taken for a false one."""
+_STRIDE = 5
+"""Frames tried at once, on one crop, where a face is followed without a scout."""
 _CLOSE_SEARCH_EVERY = 4
 """Of the batches in which somebody is missing."""
 
@@ -54,7 +57,7 @@ class Cast:
         landmarks show no beat at the batches' rate.
         """
         images = [self._images[frame] for frame in batch]
-        (scouted,) = self._finder.fit(images[-1:], person.crop[None])
+        (scouted,) = self._finder.fit(images[-1:], person.crop[None], refine=False)
         end = scouted.crop if scouted else person.crop
         crops = np.linspace(person.crop, end, len(batch) + 1)[1:]
         for frame, face in zip(batch, self._finder.fit(images, crops), strict=True):
@@ -133,15 +136,23 @@ class Cast:
         return False
 
     def _spread(self, person: Person, start: int) -> None:
-        """Follows a face frame by frame, both ways, as far as it is neither lost nor known."""
+        """Follows a face both ways from a frame, as far as it is neither lost nor known."""
         for step in (-1, 1):
-            frame = start + step
-            while frame in self._images and frame not in person.sightings:
-                crop = person.sightings[frame - step].crop
-                (face,) = self._finder.fit([self._images[frame]], crop[None])
-                if not self._admit(person, frame, face):
+            reached = start
+            while ahead := self._open_frames(person, reached, step):
+                crops = np.tile(person.sightings[reached].crop, (len(ahead), 1))
+                faces = self._finder.fit([self._images[frame] for frame in ahead], crops)
+                for frame, face in zip(ahead, faces, strict=True):
+                    if not self._admit(person, frame, face):
+                        break
+                    reached = frame
+                if reached not in ahead:
                     break
-                frame += step
+
+    def _open_frames(self, person: Person, start: int, step: int) -> list[int]:
+        """The next few frames, up to one that is not at hand or in which the person is known."""
+        frames = range(start + step, start + step * (_STRIDE + 1), step)
+        return list(takewhile(lambda i: i in self._images and i not in person.sightings, frames))
 
     def _admit(self, person: Person, frame: int, face: Sighting | None) -> bool:
         if face is None or self._taken(frame, face) or not person.fits(frame, face):

@@ -1,7 +1,8 @@
 """Runs the two networks on pictures: finds faces, and fits the mesh to them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -12,10 +13,12 @@ from torch import Tensor, nn
 
 from aupt.face.blocks import WEIGHTS
 from aupt.face.detector import VIEW_SIZE, BlazeFace
+from aupt.face.fused import fuse
 from aupt.face.likeness import Look, looks_of
 from aupt.face.mesh import CROP_SIZE, FaceMesh
 from aupt.face.points import OUTER_EYE_CORNERS
-from aupt.face.squares import Image, Squares, cut, distance, misfit, square_around
+from aupt.face.resampling import cut
+from aupt.face.squares import Image, Squares, distance, misfit, square_around
 
 SAME_FACE = 0.25
 """Two crops whose centres are closer than this many sides hold the same face."""
@@ -52,6 +55,8 @@ class FaceFinder:
         self._device = device
         self._detector = load_network(BlazeFace(), "detector").to(device)
         self._mesh = load_network(FaceMesh(), "mesh").to(device)
+        if device.type == "cpu":
+            fuse(self._mesh)
 
     def find(
         self, image: Image, closely: bool = False, hints: Sequence[Squares] = ()
@@ -67,21 +72,26 @@ class FaceFinder:
                 faces.append(face)
         return faces
 
-    def fit(self, images: Sequence[Image], crops: Squares) -> list[Sighting | None]:
-        """The face in each crop, if there is one. A crop that proves poor is corrected."""
+    def fit(
+        self, images: Sequence[Image], crops: Squares, refine: bool = True
+    ) -> list[Sighting | None]:
+        """The face in each crop, if there is one. A crop that proves poor is corrected.
+
+        Without `refine` the landmarks are the coarse ones, which is enough to place a crop.
+        """
         faces: list[Sighting | None] = [None] * len(images)
         rows, current = np.arange(len(images)), crops
         for _ in range(_MAX_PASSES):
             if not len(rows):
                 break
             pictures = [images[row] for row in rows]
-            landmarks, presence = self._landmarks(pictures, current)
+            landmarks, presence = self._landmarks(pictures, current, refine)
             flat = landmarks[..., 0] + 1j * landmarks[..., 1]
             left, right = flat[:, OUTER_EYE_CORNERS].T
             better = square_around(flat, right - left) * (1, _MARGIN)
             # A mesh that wanders off has found somebody else.
             seen = (presence >= self._min_confidence) & (distance(better, crops[rows]) < SAME_FACE)
-            looks = looks_of(pictures, flat)
+            looks = looks_of(pictures, better)
             for i, row in enumerate(rows):
                 faces[row] = Sighting(landmarks[i], better[i], looks[i]) if seen[i] else None
             again = seen & (misfit(current, better) > _GOOD_FIT)
@@ -89,10 +99,11 @@ class FaceFinder:
         return faces
 
     def _landmarks(
-        self, images: Sequence[Image], crops: Squares
+        self, images: Sequence[Image], crops: Squares, refine: bool
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         # The mesh learnt on crops with no low-pass, so only very large faces get one.
-        found, presence = self._run(self._mesh, cut(images, crops, CROP_SIZE, blur=0.25))
+        pictures = cut(images, crops, CROP_SIZE, blur=0.25)
+        found, presence = self._run(partial(self._mesh, refine=refine), pictures)
         flat = _to_picture(found[..., :2], crops, CROP_SIZE)
         depth = found[..., 2] * abs(crops[:, 1:]) / CROP_SIZE
         return np.stack([flat.real, flat.imag, depth], axis=2), presence
@@ -114,7 +125,9 @@ class FaceFinder:
             proposals, scores = proposals[~same], scores[~same]
         return np.array(crops, np.complex128).reshape(-1, 2)
 
-    def _run(self, network: nn.Module, pictures: NDArray[np.float32]) -> list[NDArray[np.float64]]:
+    def _run(
+        self, network: Callable[[Tensor], tuple[Tensor, Tensor]], pictures: NDArray[np.float32]
+    ) -> list[NDArray[np.float64]]:
         batch = torch.from_numpy(pictures).to(self._device).permute(0, 3, 1, 2)
         # TF32 and autocast would make the landmarks jitter.
         with (
@@ -122,7 +135,7 @@ class FaceFinder:
             torch.autocast(self._device.type, enabled=False),
             torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False),
         ):
-            outputs: tuple[Tensor, ...] = network(batch)
+            outputs = network(batch)
         return [output.cpu().numpy().astype(np.float64) for output in outputs]
 
 

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from aupt.face import points
-from aupt.face.blocks import BlazeBlock, Stem
+from aupt.face.blocks import BlazeBlock, Chain, Readout, Squeeze, Stem
 
 CROP_SIZE = 192
 _FEATURE_STRIDE = 4
@@ -22,7 +22,7 @@ def _stage(inputs: int, outputs: int) -> list[BlazeBlock]:
 
 
 def _neck() -> list[nn.Module]:
-    return [nn.Conv2d(128, 32, 1), nn.PReLU(32), BlazeBlock(32, 32)]
+    return [Squeeze(128, 32), BlazeBlock(32, 32)]
 
 
 class Region(nn.Module):
@@ -37,16 +37,13 @@ class Region(nn.Module):
     def __init__(self, subset: tuple[int, ...], corners: tuple[int, int], *extra: int) -> None:
         super().__init__()
         self.corners = corners
-        self.trunk = nn.Sequential(
+        self.trunk = Chain(
             BlazeBlock(32, 32), BlazeBlock(32, 32), *_stage(32, 64), BlazeBlock(64, 128, stride=2)
         )
         self.heads = nn.ModuleList(
             nn.Sequential(
-                BlazeBlock(128, 128),
-                BlazeBlock(128, 128),
-                *_stage(128, 128),
-                *_neck(),
-                nn.Conv2d(32, 2 * count, 2),
+                Chain(BlazeBlock(128, 128), BlazeBlock(128, 128), *_stage(128, 128), *_neck()),
+                Readout(2 * 2 * 32, 2 * count),
             )
             for count in (len(subset), *extra)
         )
@@ -66,7 +63,7 @@ class Region(nn.Module):
         grid = (origin + across * self.steps)[:, None, :] + (down * self.steps)[:, :, None]
         grid = torch.view_as_real(grid) * (2 / CROP_SIZE) - 1
         shared = self.trunk(F.grid_sample(features, grid, align_corners=False))
-        found = (head(shared).flatten(1) / _FEATURE_STRIDE for head in self.heads)
+        found = (head(shared) / _FEATURE_STRIDE for head in self.heads)
         return [origin + across * xy[:, 0::2] + down * xy[:, 1::2] for xy in found]
 
 
@@ -74,14 +71,16 @@ class FaceMesh(nn.Module):
     """(N, 3, 192, 192) RGB in 0..1 -> (N, 478, 3) landmarks in crop pixels, (N,) presence in 0..1.
 
     A crop is a square of 1.5 times the face's longer side, turned so that the eyes are level.
+    Without `refine`, the second look at the lips and eyes is left out, and with it the last ten
+    points, the irises.
     """
 
     def __init__(self) -> None:
         super().__init__()
-        self.features = nn.Sequential(
+        self.features = Chain(
             Stem(16), BlazeBlock(16, 16), BlazeBlock(16, 16), BlazeBlock(16, 32, stride=2)
         )
-        self.trunk = nn.Sequential(
+        self.trunk = Chain(
             BlazeBlock(32, 32),
             BlazeBlock(32, 32),
             *_stage(32, 64),
@@ -90,7 +89,7 @@ class FaceMesh(nn.Module):
             *_stage(128, 128),
             *_neck(),
         )
-        self.mesh = nn.Conv2d(32, 468 * 3, 3)
+        self.mesh = Readout(3 * 3 * 32, 468 * 3)
         self.lips = Region(points.LIPS, points.MOUTH_CORNERS)
         self.eyes = nn.ModuleList(
             [
@@ -98,14 +97,18 @@ class FaceMesh(nn.Module):
                 Region(points.RIGHT_EYE, points.RIGHT_EYE_CORNERS, 5),
             ]
         )
-        self.presence = nn.Conv2d(32, 1, 3)
+        self.presence = Readout(3 * 3 * 32, 1)
 
-    def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, crops: Tensor, refine: bool = True) -> tuple[Tensor, Tensor]:
         features = self.features(crops)
         summary = self.trunk(features)
-        x, y, z = self.mesh(summary).reshape(-1, 468, 3).unbind(2)
-        coarse = torch.complex(x, y)
+        mesh = self.mesh(summary).unflatten(1, (468, 3))
+        presence = self.presence(summary).flatten().sigmoid()
+        return self._refine(features, mesh) if refine else mesh, presence
 
+    def _refine(self, features: Tensor, mesh: Tensor) -> Tensor:
+        x, y, z = mesh.unbind(2)
+        coarse = torch.complex(x, y)
         refined = coarse.clone()
         refined[:, self.lips.subset] = self.lips(features, coarse)[0]
         flat, depths = [refined], [z]
@@ -115,4 +118,4 @@ class FaceMesh(nn.Module):
             flat.append(iris)
             depths.append(lids.mean(1, keepdim=True).expand(iris.shape))
         xy, z = torch.cat(flat, dim=1), torch.cat(depths, dim=1)
-        return torch.stack([xy.real, xy.imag, z], dim=2), self.presence(summary).flatten().sigmoid()
+        return torch.stack([xy.real, xy.imag, z], dim=2)

@@ -1,5 +1,7 @@
 """Brings a face to the same place in a 200x200 grey picture, frame after frame."""
 
+from functools import cache
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -7,14 +9,14 @@ from torch import Tensor
 
 from aupt.face import points
 from aupt.face.procrustes import fit_similarity
+from aupt.face.resampling import cut
 from aupt.face.settings import TrackingSettings
 from aupt.face.shape import template
-from aupt.face.squares import Image, Squares, cut
+from aupt.face.squares import Image, Squares
 
 FACE_SIZE = 200
-_EYE_DISTANCE = 80
+EYE_DISTANCE = 80
 _EYE_HEIGHT = 62
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32) * 255  # ITU-R BT.601
 _PAPER_POINTS = (
     points.LEFT_EYE_CORNERS,
     points.RIGHT_EYE_CORNERS,
@@ -26,13 +28,8 @@ _PAPER_POINTS = (
 
 def registration_squares(landmarks: NDArray[np.float64], settings: TrackingSettings) -> Squares:
     """The steadied square to cut from each frame of an unbroken run of (T, 478, 3) landmarks."""
-    target = template(torch.device("cpu"))[:, :2]
-    left, right = _anchors(target, "paper")[:2]
-    target = (target - (left + right) / 2) * (_EYE_DISTANCE / FACE_SIZE / (right - left).norm())
-    target[:, 1] += _EYE_HEIGHT / FACE_SIZE - 0.5
-    source = torch.from_numpy(landmarks[..., :2])
-    # Fitted towards the template, a turned head is enlarged less than the other way round.
-    fit = fit_similarity(*(_anchors(shape, settings.registration) for shape in (source, target)))
+    source = _anchors(torch.from_numpy(landmarks[..., :2]), settings.registration)
+    fit = fit_similarity(source, _target(settings.registration))
     turn = torch.view_as_complex(fit.rotation[..., 0].contiguous())
     edge = 1 / (fit.scale * turn).numpy()
     centre = -torch.view_as_complex(fit.shift).numpy() * edge
@@ -41,7 +38,20 @@ def registration_squares(landmarks: NDArray[np.float64], settings: TrackingSetti
 
 def register(image: Image, square: Squares) -> NDArray[np.uint8]:
     """(200, 200) the grey face."""
-    return np.rint(cut([image], square[None], FACE_SIZE)[0] @ _LUMA).astype(np.uint8)
+    return (cut([image], square[None], FACE_SIZE, grey=True)[0, ..., 0] * 255 + 0.5).astype(
+        np.uint8
+    )
+
+
+@cache
+def _target(registration: str) -> Tensor:
+    """Where the anchors belong, in sides of the registered picture from its centre."""
+    shape = template(torch.device("cpu"))[:, :2]
+    left, right = _anchors(shape, "paper")[:2]
+    pixels = (shape - (left + right) / 2) * EYE_DISTANCE / (right - left).norm()
+    return (
+        _anchors(pixels + torch.tensor([0, _EYE_HEIGHT - FACE_SIZE / 2]), registration) / FACE_SIZE
+    )
 
 
 def _anchors(shape: Tensor, registration: str) -> Tensor:

@@ -15,8 +15,10 @@ from aupt.face.squares import centre_of
 from aupt.face.track import Track
 from aupt.video.frame import Frame
 
-_BATCH = 8
+_BATCH = 16
 """Frames that the mesh runs on at once. Two batches of frames are in memory."""
+_BATCH_BYTES = 2**27
+"""A batch of larger frames is half as long."""
 
 
 class FaceTracker:
@@ -53,7 +55,7 @@ class FaceTracker:
             # A batch is given out once the next has been seen: a face found there is followed
             # back into it, and the registration is smoothed across both.
             previous = batch
-            held.update(enumerate(islice(frames, _BATCH), previous.stop))
+            held.update(enumerate(_take_batch(frames), previous.stop))
             batch = range(previous.stop, previous.start + len(held))
             if batch:
                 cast.advance({i: frame.image for i, frame in held.items()}, batch)
@@ -89,3 +91,9 @@ class FaceTracker:
             landmarks=torch.from_numpy(landmarks).to(self.device),
             faces=torch.from_numpy(faces).to(self.device),
         )
+
+
+def _take_batch(frames: Iterator[Frame]) -> list[Frame]:
+    half = list(islice(frames, _BATCH // 2))
+    small = 2 * sum(frame.image.nbytes for frame in half) <= _BATCH_BYTES
+    return [*half, *islice(frames, _BATCH // 2)] if small else half

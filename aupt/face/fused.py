@@ -1,0 +1,225 @@
+"""Runs a chain of the mesh's blocks on the CPU in one Numba kernel.
+
+The torch modules in `blocks` define the result. Their convolutions are so thin that torch spends
+most of its time moving feature maps through memory. Here a block is one pass, four pixels at a
+time, and a picture goes through the whole chain while it is in the cache.
+
+Feature maps are flat arrays of (side + 2, side + 2, channels), with a border of zeros.
+"""
+
+from typing import Any, TypeAlias
+
+import numba
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from aupt.face import simd
+from aupt.face.blocks import BlazeBlock, Chain, Squeeze, Stem
+from aupt.face.simd import LANES
+
+Floats: TypeAlias = NDArray[np.float32]
+Four: TypeAlias = tuple[Any, Any, Any, Any]
+"""A position, or a vector, for each pixel of a tile."""
+
+_STEM, _BLOCK, _SQUEEZE = range(3)
+
+# Without reference counting, passing an array to a helper is free.
+_helper = numba.njit(_nrt=False, forceinline=True, error_model="numpy")
+
+
+def fuse(network: nn.Module) -> None:
+    """Replaces each `Chain` in a network whose weights are loaded. It then runs on the CPU only."""
+    for name, child in network.named_children():
+        if isinstance(child, Chain):
+            setattr(network, name, FusedChain(child))
+        else:
+            fuse(child)
+
+
+class FusedChain(nn.Module):
+    """Gives what the chain gives, for the square maps that it meets in the mesh."""
+
+    def __init__(self, chain: Chain) -> None:
+        super().__init__()
+        layers, weights = [], []
+        for block in chain:
+            start = sum(map(len, weights))
+            layer, packed = _pack(block)
+            layers.append((*layer, start))
+            weights.append(packed)
+        self.layers = np.array(layers, np.intp)
+        self.weights = torch.cat(weights).numpy()
+
+    def forward(self, x: Tensor) -> Tensor:
+        side, room = x.shape[-1], x.shape[1] * (x.shape[-1] + 2) ** 2
+        for _, _, outputs, stride, _ in self.layers.tolist():
+            side //= stride
+            room = max(room, outputs * (side + 2) ** 2)
+        # torch aligns its memory to the cache's lines, and NumPy does not.
+        out = torch.empty(len(x), side, side, outputs, dtype=torch.float32)
+        scratch = torch.empty(3, room + -room % LANES, dtype=torch.float32).numpy()
+        pictures = x.permute(0, 2, 3, 1).contiguous().numpy()
+        _run(pictures, self.layers, self.weights, out.numpy(), *scratch)
+        return out.permute(0, 3, 1, 2)
+
+
+def _pack(block: nn.Module) -> tuple[tuple[int, int, int, int], Tensor]:
+    """A block's kind, inputs, outputs and stride, and its weights in the order they are read.
+
+    That is: the nine depthwise taps for each LANES inputs; then the bias, the slope and the
+    matrix for each LANES outputs.
+    """
+    if isinstance(block, BlazeBlock):
+        kind, stride, convolution = _BLOCK, block.stride, block.pointwise
+        taps = block.depthwise.weight.reshape(-1, LANES, 9).mT.flatten()
+        bias = convolution(block.depthwise.get_parameter("bias")[:, None, None]).flatten()
+    else:
+        assert isinstance(block, Stem | Squeeze)
+        kind, stride = (_STEM, 2) if isinstance(block, Stem) else (_SQUEEZE, 1)
+        convolution, taps = block.convolution, torch.empty(0)
+        bias = convolution.get_parameter("bias")
+    matrix = convolution.weight.permute(0, 2, 3, 1).flatten(1)
+    rows = torch.column_stack([bias, block.activation.weight, matrix])
+    panels = rows.unflatten(0, (-1, LANES)).mT.flatten()
+    layer = (kind, convolution.in_channels, convolution.out_channels, stride)
+    return layer, torch.cat([taps, panels]).detach()
+
+
+@_helper
+def _each(vector: Any) -> Four:
+    return vector, vector, vector, vector
+
+
+@_helper
+def _load(x: Floats, at: Four, offset: int) -> Four:
+    return (
+        simd.load(x, at[0] + offset),
+        simd.load(x, at[1] + offset),
+        simd.load(x, at[2] + offset),
+        simd.load(x, at[3] + offset),
+    )
+
+
+@_helper
+def _broadcast(x: Floats, at: Four, offset: int) -> Four:
+    return (
+        simd.broadcast(x, at[0] + offset),
+        simd.broadcast(x, at[1] + offset),
+        simd.broadcast(x, at[2] + offset),
+        simd.broadcast(x, at[3] + offset),
+    )
+
+
+@_helper
+def _multiply_add(values: Four, weight: Any, sums: Four) -> Four:
+    return (
+        simd.multiply_add(values[0], weight, sums[0]),
+        simd.multiply_add(values[1], weight, sums[1]),
+        simd.multiply_add(values[2], weight, sums[2]),
+        simd.multiply_add(values[3], weight, sums[3]),
+    )
+
+
+@_helper
+def _shortcut(x: Floats, at: int, pitch: int, channels: int, stride: int) -> Any:
+    value = simd.load(x, at)
+    if stride == 2:
+        for offset in (channels, pitch, pitch + channels):
+            value = simd.maximum(value, simd.load(x, at + offset))
+    return value
+
+
+@_helper
+def _layer(
+    x: Floats, side: int, layer: NDArray[np.intp], weights: Floats, out: Floats, mixed: Floats
+) -> None:
+    kind, inputs, outputs, stride, start = layer[0], layer[1], layer[2], layer[3], layer[4]
+    pitch, new_side = (side + 2) * inputs, side // stride
+    new_pitch = (new_side + 2) * outputs
+    panels = start + (9 * inputs if kind == _BLOCK else 0)
+    panel_size = 2 + (9 * inputs if kind == _STEM else inputs)
+    # From a pixel to the first of its nine taps: a block that halves pads only after the picture.
+    corner = -pitch - inputs if stride == 1 else 0
+    in_mixed = (0, inputs, 2 * inputs, 3 * inputs)
+
+    # A tile is 2x2 pixels. In a map with an odd side the last tiles overlap the ones before.
+    for tile_row in range((new_side + 1) // 2):
+        for tile_column in range((new_side + 1) // 2):
+            row, column = min(2 * tile_row, new_side - 2), min(2 * tile_column, new_side - 2)
+            first = (row * stride + 1) * pitch + (column * stride + 1) * inputs
+            right, down = stride * inputs, stride * pitch
+            at = (first, first + right, first + down, first + down + right)
+            first = (row + 1) * new_pitch + (column + 1) * outputs
+            to = (first, first + outputs, first + new_pitch, first + new_pitch + outputs)
+
+            if kind == _BLOCK:
+                for channel in range(0, inputs, LANES):
+                    sums = _each(simd.zeros())
+                    for dy in range(3):
+                        for dx in range(3):
+                            tap = simd.load(weights, start + 9 * channel + (3 * dy + dx) * LANES)
+                            values = _load(x, at, corner + dy * pitch + dx * inputs + channel)
+                            sums = _multiply_add(values, tap, sums)
+                    for i in range(4):
+                        simd.store(mixed, in_mixed[i] + channel, sums[i])
+
+            source, origin = (mixed, in_mixed) if kind == _BLOCK else (x, at)
+            runs, run = (3, 3 * inputs) if kind == _STEM else (1, inputs)
+            for channel in range(0, outputs, LANES):
+                panel = panels + channel * panel_size
+                sums = _each(simd.load(weights, panel))
+                for dy in range(runs):
+                    for k in range(run):
+                        weight = simd.load(weights, panel + (2 + dy * run + k) * LANES)
+                        values = _broadcast(source, origin, dy * pitch + k)
+                        sums = _multiply_add(values, weight, sums)
+                slope = simd.load(weights, panel + LANES)
+                for i in range(4):
+                    value = sums[i]
+                    if kind == _BLOCK and channel < inputs:
+                        value = simd.add(
+                            value, _shortcut(x, at[i] + channel, pitch, inputs, stride)
+                        )
+                    simd.store(out, to[i] + channel, simd.prelu(value, slope))
+
+
+@_helper
+def _clear_border(x: Floats, side: int, channels: int) -> None:
+    pitch = (side + 2) * channels
+    for i in range(pitch + channels):
+        x[np.uintp(i)] = x[np.uintp((side + 1) * pitch - channels + i)] = 0
+    for row in range(2, side + 1):
+        for i in range(-channels, channels):
+            x[np.uintp(row * pitch + i)] = 0
+
+
+@_helper
+def _copy(source: Floats, start: int, target: Floats, to: int, count: int) -> None:
+    for i in range(0, count, LANES):
+        simd.store(target, to + i, simd.load(source, start + i))
+
+
+@numba.njit(cache=True, nogil=True, _nrt=False, error_model="numpy")
+def _run(
+    pictures: Floats,
+    layers: NDArray[np.intp],
+    weights: Floats,
+    out: Floats,
+    x: Floats,
+    y: Floats,
+    mixed: Floats,
+) -> None:
+    for n in range(len(pictures)):
+        _, side, _, channels = pictures.shape
+        for row in range(side):
+            inside = ((row + 1) * (side + 2) + 1) * channels
+            _copy(pictures, (n * side + row) * side * channels, x, inside, side * channels)
+        for i in range(len(layers)):
+            _clear_border(x, side, channels)
+            _layer(x, side, layers[i], weights, y, mixed)
+            x, y, side, channels = y, x, side // layers[i, 3], layers[i, 2]
+        for row in range(side):
+            inside = ((row + 1) * (side + 2) + 1) * channels
+            _copy(x, inside, out, (n * side + row) * side * channels, side * channels)
