@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.signal import find_peaks
 
+from aupt.facs import runs
 from tools.render.curves import Event
 from tools.render.script import SLIGHT
 
@@ -49,21 +50,21 @@ def label(au: str, event: Event, frames: int) -> Label:
 
 def measured_labels(au: str, curve: np.ndarray, scale: Scale) -> list[Label]:
     """Events where the curve is surely present, and `unknown` where it is too small to call."""
-    doubtful = _runs((curve > scale.absent) & (curve < scale.present))
-    labels = [Label(au, start, None, None, stop - 1, status="unknown") for start, stop in doubtful]
-    for first, last in _runs(curve >= scale.present):
-        # A dip to half of the peaks on both its sides ends one event, and the next begins.
-        dips, _ = find_peaks(-np.log2(curve[first:last]), prominence=1)
-        for start, stop in pairwise([first, *(first + dips + 1).tolist(), last]):
-            peak = curve[start:stop].max()
-            apex = (start + np.flatnonzero(curve[start:stop] >= APEX * peak)).tolist()
-            strength = np.interp(peak, (scale.present, scale.extreme), (SLIGHT, 1))
-            labels.append(
-                label(au, Event(start, apex[0], apex[-1], stop - 1, strength), len(curve))
-            )
-    return sorted(labels, key=lambda row: row.start_frame)
+    labels = []
+    states = (curve > scale.absent).astype(int) + (curve >= scale.present)
+    for first, last in runs(states):
+        if states[first] == 1:
+            labels.append(Label(au, first, None, None, last, status="unknown"))
+        elif states[first] == 2:
+            # A dip to half of the peaks on both its sides ends one event, and the next begins.
+            dips, _ = find_peaks(-np.log2(curve[first : last + 1]), prominence=1)
+            for start, stop in pairwise([first, *(first + dips + 1).tolist(), last + 1]):
+                labels.append(label(au, _read_event(curve, start, stop, scale), len(curve)))
+    return labels
 
 
-def _runs(mask: np.ndarray) -> list[list[int]]:
-    """The start and the stop of each stretch of True."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2).tolist()
+def _read_event(curve: np.ndarray, start: int, stop: int, scale: Scale) -> Event:
+    peak = curve[start:stop].max()
+    apex = start + np.flatnonzero(curve[start:stop] >= APEX * peak)
+    strength = np.interp(peak, (scale.present, scale.extreme), (SLIGHT, 1))
+    return Event(start, apex[0], apex[-1], stop - 1, strength)
