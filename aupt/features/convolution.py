@@ -58,5 +58,5 @@ def _respond(video: Tensor, frames: range, filters: Tensor) -> Tensor:
     times = torch.arange(frames.start - rt, frames.stop + rt, device=video.device)
     volume = video[times.clamp(0, len(video) - 1)].to(dtype)
     volume = functional.pad(volume, (rx, rx, ry, ry), mode="replicate")
-    with torch.autocast(video.device.type, enabled=False):
+    with torch.autocast("mps", enabled=False):
         return functional.conv3d(volume[None], filters.to(volume))

@@ -40,6 +40,14 @@ class LocalPhase:
         size = dict(zip(AXES, self.kernel_size, strict=True))
         return tuple(-1e-5 * size[first] * size[second] for first, second in PLANES)
 
+    @property
+    def centre(self) -> int:
+        """A grey level that may be taken off every pixel, which halves float32's rounding error.
+
+        No response changes, as each filter sums to zero unless it is one pixel long.
+        """
+        return 0 if 1 in self.kernel_size[0 if self.n_planes > 1 else 1 :] else 128
+
     def filters(self, plane: str) -> Tensor:
         """The plane's eight `conv3d` filters, least significant bit first."""
         first, second = (self._wave(axis) for axis in plane)
@@ -63,6 +71,7 @@ class LocalBinary:
     n_planes: int
     uniform: bool
     thresholds = (-0.5, -0.5, -0.5)  # Differences of grey levels are whole numbers.
+    centre = 0
 
     @property
     def n_codes(self) -> int:

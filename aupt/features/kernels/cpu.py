@@ -70,7 +70,6 @@ def _scan(
         scratch = _scratch(operator, tiles)
         for start in range(part.start, part.stop, _FRAMES_PER_PASS):
             stop = min(start + _FRAMES_PER_PASS, part.stop)
-            counts[start:stop] = 0
             for tile in tiles:
                 kernel(frames, start, stop, tile, scratch, codes, counts)
 
@@ -92,7 +91,7 @@ def _kernel(operator: Operator) -> Callable[..., None]:
     if isinstance(operator, LocalPhase):
         taps = tuple(tuple(tuple(np.float32(tap)) for tap in axis) for axis in operator.taps)
         thresholds = np.array(operator.thresholds[: operator.n_planes], np.float32)
-        return partial(loops.local_phase, *taps, thresholds)
+        return partial(loops.local_phase, *taps, thresholds, operator.centre)
     radii = tuple(size // 2 for size in operator.kernel_size)
     neighbours = np.array(operator.neighbours[: operator.n_planes])
     return partial(loops.local_binary, radii, neighbours, np.array(operator.labels, np.int32))
@@ -107,11 +106,12 @@ def _tiles(frame: tuple[int, int], blocks: tuple[int, int], n_bins: int) -> list
         y, x = np.ogrid[top:bottom, left:right]
         block = y * blocks[0] // height * blocks[1] + x * blocks[1] // width
         touched = np.flatnonzero(np.bincount(block.ravel()))
-        # Lanes beyond the tile's right edge count into a spare histogram.
+        # Lanes beyond the tile's right edge count into a spare histogram, the first.
         padding = (0, 0), (0, (left - right) % LANES)
-        slots = np.pad(np.searchsorted(touched, block), padding, constant_values=len(touched))
+        slots = np.pad(np.searchsorted(touched, block) + 1, padding)
         bins = (slots * n_bins).astype(np.int32).ravel()
-        tiles.append(loops.Tile(top, left, *block.shape, slots.shape[1], touched, bins))
+        first = top in block_edges(height, blocks[0]) and left in block_edges(width, blocks[1])
+        tiles.append(loops.Tile(top, left, *block.shape, slots.shape[1], touched, first, bins))
     return tiles
 
 

@@ -30,6 +30,7 @@ class Tile(NamedTuple):
     width: int
     stride: int  # The width, rounded up to whole vectors.
     blocks: Array  # The blocks that it touches.
+    first: bool  # Whether no earlier tile has touched them.
     bins: Array  # For each pixel, where its block begins in `Scratch.histograms`.
 
 
@@ -37,25 +38,24 @@ class Scratch(NamedTuple):
     pixels: Array  # (Wt, -): a ring of tiles with their margins.
     spectra: Array  # (2, Wt, -): rings of 1-D transforms along x and y, three vectors for one.
     bins: Array  # `Tile.bins` plus the codes of one plane.
-    histograms: Array  # (`Tile.blocks` and a spare, planes, codes), flattened.
+    histograms: Array  # (a spare and `Tile.blocks`, planes, codes), flattened.
     offsets: Array  # From a pixel to its eight LBP neighbours in `pixels`.
 
 
 @_inline
-def _read(video: Array, t: int, tile: Tile, ry: int, rx: int, pixels: Array) -> None:
+def _read(video: Array, t: int, tile: Tile, ry: int, rx: int, centre: int, pixels: Array) -> None:
     """Copy a tile and its margin from frame t, repeating the video's edges."""
     n_frames, height, width = video.shape
     pitch, left = _pitch(tile, rx), tile.left - rx
     start, stop = max(-left, 0), min(width - left, pitch)
     for y in range(tile.height + 2 * ry):
         row = video[min(max(t, 0), n_frames - 1), min(max(tile.top + y - ry, 0), height - 1)]
-        # Centring the grey levels halves the rounding error.
         for x in range(start):
-            pixels[uintp(y * pitch + x)] = row[0] - np.float32(128)
+            pixels[uintp(y * pitch + x)] = row[0] - np.float32(centre)
         for x in range(start, stop):
-            pixels[uintp(y * pitch + x)] = row[uintp(left + x)] - np.float32(128)
+            pixels[uintp(y * pitch + x)] = row[uintp(left + x)] - np.float32(centre)
         for x in range(stop, pitch):
-            pixels[uintp(y * pitch + x)] = row[-1] - np.float32(128)
+            pixels[uintp(y * pitch + x)] = row[-1] - np.float32(centre)
 
 
 @_inline
@@ -76,9 +76,10 @@ def _write_counts(tile: Tile, histograms: Array, counts: Array) -> None:
     """Add a tile's histograms to its frame's, and clear them for the next."""
     n_bins = counts.shape[1]
     for slot in range(len(tile.blocks)):
+        own, total = histograms[(slot + 1) * n_bins :], counts[tile.blocks[slot]]
         for i in range(n_bins):
-            counts[uintp(tile.blocks[slot]), uintp(i)] += histograms[uintp(slot * n_bins + i)]
-            histograms[uintp(slot * n_bins + i)] = 0
+            total[i] = own[i] if tile.first else total[i] + own[i]
+            own[i] = 0
 
 
 @_inline
@@ -127,6 +128,9 @@ def _second_axis(
     """Finish the four 2-D coefficients of a plane, then code and count them (equations 1-3)."""
     n_pixels = len(tile.bins)
     for i in range(0, n_pixels, LANES):
+        if i >= _LAG:
+            for lane in range(LANES):
+                histograms[uint32(bins[uintp(i - _LAG + lane)])] += 1
         _, sum_re, sum_im = _transform(spectra, 3 * i, step, first, taps)
         re_sum, re_re, re_im = _transform(spectra, 3 * i + LANES, step, first, taps)
         im_sum, im_re, im_im = _transform(spectra, 3 * i + 2 * LANES, step, first, taps)
@@ -141,9 +145,6 @@ def _second_axis(
             | at_least(im_re - re_im, threshold, 7)
         )
         store(bins, i, load(tile.bins, i) | code)
-        if i >= _LAG:
-            for lane in range(LANES):
-                histograms[uint32(bins[uintp(i - _LAG + lane)])] += 1
     for i in range(max(n_pixels - _LAG, 0), n_pixels):
         histograms[uint32(bins[uintp(i)])] += 1
 
@@ -154,6 +155,7 @@ def local_phase(
     taps_y: Taps,
     taps_x: Taps,
     thresholds: Array,
+    centre: int,
     video: Array,
     start: int,
     stop: int,
@@ -166,7 +168,7 @@ def local_phase(
     depth, pitch, row = 2 * rt + 1, _pitch(tile, rx), 3 * tile.stride
     pixels, spectra, bins = scratch.pixels[0], scratch.spectra, scratch.bins
     for t in range(start - 2 * rt, stop):
-        _read(video, t + rt, tile, ry, rx, pixels)
+        _read(video, t + rt, tile, ry, rx, centre, pixels)
         along_x, along_y = spectra[0, (t + rt) % depth], spectra[1, (t + rt) % depth, ry * row :]
         _first_axis(pixels, pitch, tile.height + 2 * ry, tile.stride, 1, taps_x, along_x)
         if len(thresholds) > 1:
@@ -203,7 +205,7 @@ def local_binary(
     (rt, ry, rx), ring, bins = radii, scratch.pixels, scratch.bins
     depth, pitch, n_codes = 2 * rt + 1, _pitch(tile, rx), counts.shape[2] // len(neighbours)
     for t in range(start - 2 * rt, stop):
-        _read(video, t + rt, tile, ry, rx, ring[(t + rt) % depth])
+        _read(video, t + rt, tile, ry, rx, 0, ring[(t + rt) % depth])
         if t < start:
             continue
         for plane in range(len(neighbours)):

@@ -1,0 +1,70 @@
+"""The Triton kernels without a GPU: interpreted, and compiled for an H100."""
+
+import multiprocessing
+import re
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from aupt.features import LBPTOP, LPQTOP
+from tests.features.reference import AWKWARD, golden, noise
+
+triton = pytest.importorskip("triton")
+cuda = pytest.importorskip("aupt.features.kernels.cuda")
+
+
+@pytest.fixture(scope="module")
+def interpret():
+    """Calls a function in a process of its own, since Triton reads the switch on import."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TRITON_INTERPRET", "1")
+        process = multiprocessing.get_context("spawn").Pool(1)
+    with process:
+        yield lambda function, *args: process.apply(function, args)
+
+
+@pytest.mark.parametrize(("kind", "options"), AWKWARD)
+def test_interpreted_kernels_agree_with_conv3d(kind, options, interpret):
+    module, video = kind(**options, backend="conv3d"), noise(2, 11, 13)
+    assert torch.equal(interpret(cuda.codes, module.operator, video), module.codes(video))
+    counts = interpret(cuda.counts, module.operator, video, module.blocks)
+    assert torch.equal(counts, module.counts(video))
+
+
+def test_interpreted_programs_share_a_block_and_a_clip(interpret):
+    lpq, video = LPQTOP((3, 3, 3), blocks=(1, 1)), golden("vol")[:9, :22, :25]
+    assert torch.equal(interpret(cuda.counts, lpq.operator, video, lpq.blocks), lpq.counts(video))
+
+
+def test_interpreted_ties(interpret):
+    lpq, video = LPQTOP(backend="conv3d"), golden("ties")[None, 6:26, 6:26]
+    assert torch.equal(interpret(cuda.codes, lpq.operator, video), lpq.codes(video))
+
+
+@pytest.mark.parametrize("kind", [LPQTOP, LBPTOP])
+def test_kernels_compile_for_sm_90_without_spills(kind, monkeypatch, tmp_path):
+    from triton.backends.compiler import GPUTarget
+
+    # The real launch, as far as it goes without a device.
+    h100 = SimpleNamespace(
+        get_current_target=lambda: GPUTarget("cuda", 90, 32),
+        get_current_device=lambda: "h100",
+        get_current_stream=lambda device: None,
+    )
+    monkeypatch.setattr(triton.runtime.driver, "_active", h100)
+    compiled, run = [], triton.JITFunction.run
+    monkeypatch.setattr(
+        triton.JITFunction,
+        "run",
+        lambda *args, **options: compiled.append(run(*args, **options | {"warmup": True})),
+    )
+    cuda.counts(kind().operator, noise(16, 200, 200), (10, 10))
+
+    assert len(compiled) == 2
+    for kernel in compiled:
+        (tmp_path / "kernel.cubin").write_bytes(kernel.asm["cubin"])
+        command = [triton.knobs.nvidia.cuobjdump.path, "-res-usage", tmp_path / "kernel.cubin"]
+        usage = subprocess.check_output(command, text=True)
+        assert re.findall(r"(?:STACK|LOCAL):(\d+)", usage) == ["0", "0"]
