@@ -58,8 +58,8 @@ class Cast:
         """
         images = [self._images[frame] for frame in batch]
         (scouted,) = self._finder.fit(images[-1:], person.crop[None], refine=False)
-        end = scouted.crop if scouted else person.crop
-        crops = np.linspace(person.crop, end, len(batch) + 1)[1:]
+        start = person.sightings[max(person.sightings)].used
+        crops = np.linspace(start, scouted.crop if scouted else start, len(batch) + 1)[1:]
         for frame, face in zip(batch, self._finder.fit(images, crops), strict=True):
             self._admit(person, frame, face)
         for frame in [batch.start - 1, *batch]:
@@ -140,7 +140,7 @@ class Cast:
         for step in (-1, 1):
             reached = start
             while ahead := self._open_frames(person, reached, step):
-                crops = np.tile(person.sightings[reached].crop, (len(ahead), 1))
+                crops = np.tile(person.sightings[reached].used, (len(ahead), 1))
                 faces = self._finder.fit([self._images[frame] for frame in ahead], crops)
                 for frame, face in zip(ahead, faces, strict=True):
                     if not self._admit(person, frame, face):

@@ -39,6 +39,8 @@ class Sighting:
     """(478, 3)"""
     crop: Squares
     """The crop that suits these landmarks best."""
+    used: Squares
+    """The crop that they were found in."""
     look: Look
 
 
@@ -66,11 +68,11 @@ class FaceFinder:
         `closely` also finds very small and very large ones, and is slower.
         """
         crops = np.vstack([self._detect(image, _views(image, closely)), *hints])
-        faces: list[Sighting] = []
-        for face in self.fit([image] * len(crops), crops):
-            if face and all(distance(face.crop, other.crop) > SAME_FACE for other in faces):
-                faces.append(face)
-        return faces
+        rough: list[Squares] = []
+        for face in self.fit([image] * len(crops), crops, refine=False):
+            if face and all(distance(face.crop, other) > SAME_FACE for other in rough):
+                rough.append(face.crop)
+        return [face for face in self.fit([image] * len(rough), np.array(rough)) if face]
 
     def fit(
         self, images: Sequence[Image], crops: Squares, refine: bool = True
@@ -93,7 +95,9 @@ class FaceFinder:
             seen = (presence >= self._min_confidence) & (distance(better, crops[rows]) < SAME_FACE)
             looks = looks_of(pictures, better)
             for i, row in enumerate(rows):
-                faces[row] = Sighting(landmarks[i], better[i], looks[i]) if seen[i] else None
+                faces[row] = (
+                    Sighting(landmarks[i], better[i], current[i], looks[i]) if seen[i] else None
+                )
             again = seen & (misfit(current, better) > _GOOD_FIT)
             rows, current = rows[again], better[again]
         return faces

@@ -15,8 +15,9 @@ from aupt.face.shape import template
 from aupt.face.squares import Image, Squares
 
 FACE_SIZE = 200
-EYE_DISTANCE = 80
-_EYE_HEIGHT = 62
+EYE_DISTANCE = 72
+"""With the height, this keeps raised brows and the chin in view."""
+_EYE_HEIGHT = 60
 _PAPER_POINTS = (
     points.LEFT_EYE_CORNERS,
     points.RIGHT_EYE_CORNERS,
