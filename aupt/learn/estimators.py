@@ -1,0 +1,191 @@
+"""scikit-learn estimators over `boost` and `fit_machines`.
+
+They take arrays or tensors, compute on the device of the training X and return arrays.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets, is_multilabel
+from sklearn.utils.validation import check_is_fitted, validate_data
+from torch import Tensor
+
+from aupt.learn.boosting import boost
+from aupt.learn.svm import Kernel, fit_machines
+
+Data = ArrayLike | Tensor
+Models = Sequence[Callable[[Tensor], Tensor]]
+
+
+class _BinaryProblems(ClassifierMixin, BaseEstimator, ABC):
+    """A classifier made of binary problems: one, one per class, or one per column of y."""
+
+    _dtypes: tuple[type, ...] = (np.float64, np.float32)
+
+    def fit(self, X: Data, y: Data, sample_weight: Data | None = None) -> Self:
+        """Fit y: classes (N,), or (N, K) of 0 and 1. `sample_weight` has the shape (N,) or y's."""
+        self.device_ = X.device if isinstance(X, Tensor) else torch.device("cpu")
+        rows, labels = validate_data(
+            self, _host(X), _host(y), dtype=self._dtypes, multi_output=True
+        )
+        check_classification_targets(labels)
+        weights = np.ones(len(rows)) if sample_weight is None else _host(sample_weight)
+        weights = check_array(weights, ensure_2d=False, dtype=float, input_name="sample_weight")
+        if weights.shape not in ((len(rows),), labels.shape):
+            raise ValueError(f"sample_weight must have the shape (N,) or y's, not {weights.shape}")
+        if not weights.any():
+            raise ValueError("sample_weight must not be all zero")
+
+        self.multilabel_ = is_multilabel(labels)
+        if self.multilabel_:
+            self.classes_, targets = np.arange(labels.shape[1]), labels == labels.max(initial=1)
+        else:
+            self.classes_, index = np.unique(column_or_1d(labels, warn=True), return_inverse=True)
+            if len(self.classes_) < 2:
+                raise ValueError("y must hold at least two classes, not one class")
+            targets = np.eye(len(self.classes_), dtype=bool)[index]
+            targets = targets[:, 1:] if len(self.classes_) == 2 else targets
+        weights = np.broadcast_to(weights.reshape(len(rows), -1), targets.shape)
+        self.models_ = self._fit(*map(self._tensor, (rows, targets, weights)))
+        return self
+
+    def decision_function(self, X: Data) -> NDArray:
+        """Scores, (N,) for two classes and otherwise (N, K)."""
+        check_is_fitted(self)
+        rows = self._tensor(validate_data(self, _host(X), dtype=self._dtypes, reset=False))
+        scores = torch.stack([model(rows) for model in self.models_], 1)
+        return scores.squeeze(1).double().numpy(force=True)
+
+    def predict(self, X: Data) -> NDArray:
+        """Classes (N,), or (N, K) of 0 and 1, as y was."""
+        scores = self.decision_function(X)
+        if self.multilabel_:
+            return (scores > 0).astype(int)
+        return self.classes_[scores.argmax(1) if scores.ndim == 2 else (scores > 0).astype(int)]
+
+    @abstractmethod
+    def _fit(self, X: Tensor, y: Tensor, weights: Tensor) -> Models:
+        """A model for each column of y and weights (N, K)."""
+
+    def _tensor(self, array: NDArray) -> Tensor:
+        return torch.from_numpy(np.require(array, requirements=["C", "W"])).to(self.device_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+class GentleBoost(_BinaryProblems):
+    """GentleBoost with stumps; `models_` holds each problem's `Stumps`.
+
+    The parameters are those of `aupt.learn.boosting.boost`, with `n_estimators` for its rounds.
+
+    >>> GentleBoost(n_estimators=5).fit([[0], [1], [2]], ["a", "b", "c"]).predict([[1.1]])
+    array(['b'], dtype='<U1')
+    """
+
+    _dtypes = (np.float32,)
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        shrinkage: float = 1.0,
+        max_bins: int | None = None,
+        shortlist: int | None = None,
+        refresh: int = 10,
+        feature_fraction: float = 1.0,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.shrinkage = shrinkage
+        self.max_bins = max_bins
+        self.shortlist = shortlist
+        self.refresh = refresh
+        self.feature_fraction = feature_fraction
+        self.random_state = random_state
+
+    def predict_proba(self, X: Data) -> NDArray:
+        """Probabilities (N, K), taking margins as half the log-odds. They are overconfident."""
+        odds = 2 * torch.from_numpy(self.decision_function(X))
+        if self.multilabel_:
+            return odds.clamp(-30, 30).sigmoid().numpy()
+        odds = torch.stack([-odds, odds], 1) if odds.ndim == 1 else odds
+        return torch.nn.functional.logsigmoid(odds).softmax(1).numpy()
+
+    def _fit(self, X: Tensor, y: Tensor, weights: Tensor) -> Models:
+        settings = self.get_params()
+        seed = check_random_state(settings.pop("random_state")).randint(2**31 - 1)
+        return boost(X, y, weights, settings.pop("n_estimators"), seed=seed, **settings)
+
+
+class _SVC(_BinaryProblems):
+    C: float
+    tol: float
+
+    @abstractmethod
+    def _kernel(self, X: Tensor, weights: Tensor) -> Kernel:
+        """The kernel for these training rows."""
+
+    def _fit(self, X: Tensor, y: Tensor, weights: Tensor) -> Models:
+        if not self.C > 0:
+            raise ValueError(f"C must be above 0, not {self.C}")
+        kernel = self._kernel(X, weights.sum(1))
+        return fit_machines(X, y.T, self.C * weights.T, kernel, tolerance=self.tol)
+
+
+class IntersectionSVC(_SVC):
+    """An SVM with the histogram intersection kernel, which predicts without support vectors.
+
+    >>> IntersectionSVC(C=10).fit([[0], [1], [2]], [0, 1, 0]).predict([[0.9], [1.8]])
+    array([1, 0])
+    """
+
+    def __init__(self, C: float = 1.0, *, tol: float = 1e-4) -> None:
+        self.C = C
+        self.tol = tol
+
+    def _kernel(self, X: Tensor, weights: Tensor) -> Kernel:
+        return Kernel("intersection")
+
+
+class KernelSVC(_SVC):
+    """An SVM with any `Kernel`, whose parameters mean what they do in scikit-learn's SVC."""
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        *,
+        kernel: str = "rbf",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        tol: float = 1e-4,
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.tol = tol
+
+    def _kernel(self, X: Tensor, weights: Tensor) -> Kernel:
+        gamma = self.gamma
+        if gamma == "scale":
+            share, X = weights / weights.sum(), X.double()
+            variance = float(share @ (X - share @ X.mean(1)).square().sum(1))
+            gamma = 1 / variance if variance > 0 else 1.0
+        if isinstance(gamma, str):
+            raise ValueError(f"gamma must be a number or 'scale', not {gamma!r}")
+        return Kernel(self.kernel, float(gamma), int(self.degree), float(self.coef0))
+
+
+def _host(data: Data) -> Any:
+    return data.numpy(force=True) if isinstance(data, Tensor) else data

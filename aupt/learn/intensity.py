@@ -1,0 +1,190 @@
+"""Intensity and its levels from a shape's change (Reilly Delannoy and McDonald 2008)."""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from aupt.learn.checks import check_finite, check_shapes
+from aupt.learn.embedding import Embedding, fit_embedding
+from aupt.learn.svm import Kernel, fit_machines
+
+_RIDGE = 0.5  # Of the guide's regression, as a share of a coordinate's mean square.
+_COMPONENTS = 8
+_POINTS = 400
+_NEIGHBOURS = 12
+_REGULARISATION = 1e-2
+# The spread that guiding leaves across the guide, as a share of that along it.
+_WIDTH = 0.3
+# The correlation with the guide below which an embedding has split, folded or collapsed.
+_AGREEMENT = 0.95
+# Of the training rows above neutral, the share whose intensity is below 1.
+_FULL = 0.98
+_KERNEL = Kernel("rbf", gamma=4.0)
+_COST = 1.0
+_GRID = 129
+
+
+@dataclass(frozen=True)
+class Intensity:
+    """Maps shapes to an intensity, and the intensity to a score per level.
+
+    Attributes:
+        projection: (D, P), from shapes to the space that is embedded.
+        embedding: Scaled to rise by 1 from the neutral shape to the strongest ones.
+        neutral: The coordinate of the neutral shape.
+        scores: (G, L), the levels' decision values at G even steps of intensity from 0 to 1.
+        counts: (L,), the training rows of each level.
+        means: (L,), of each level's Gaussian over intensity; 0 for a level without rows.
+        deviations: (L,), likewise.
+    """
+
+    projection: Tensor
+    embedding: Embedding
+    neutral: float
+    scores: Tensor
+    counts: Tensor
+    means: Tensor
+    deviations: Tensor
+
+    def __post_init__(self) -> None:
+        check_shapes(
+            projection=(self.projection, "DP"),
+            points=(self.embedding.points, "MP"),
+            scores=(self.scores, "GL"),
+            counts=(self.counts, "L"),
+            means=(self.means, "L"),
+            deviations=(self.deviations, "L"),
+        )
+
+    @property
+    def has_levels(self) -> bool:
+        """Whether any training row was graded. If not, the scores mean nothing."""
+        return bool(self.counts.any())
+
+    def __call__(self, shapes: Tensor) -> tuple[Tensor, Tensor]:
+        """The intensity (N,) from 0 to 1, and scores (N, L) whose argmax is the level."""
+        check_shapes(projection=(self.projection, "DP"), shapes=(shapes, "ND"))
+        placed = self.embedding(shapes.double() @ self.projection.double())
+        value = (placed - self.neutral).clamp(0, 1).to(shapes.dtype)
+        position = value * (len(self.scores) - 1)
+        step = position.long().clamp(0, len(self.scores) - 2)
+        scores = self.scores.to(shapes.dtype)
+        return value, scores[step].lerp(scores[step + 1], (position - step)[:, None])
+
+
+@torch.no_grad()
+def fit_intensity(
+    shapes: Tensor, levels: Tensor, n_levels: int, *, guided: bool = True
+) -> Intensity:
+    """Fit the intensity of one movement.
+
+    Args:
+        shapes: (N, D), aligned and with the subject's neutral shape subtracted.
+        levels: (N,) from 0, the weakest, to n_levels - 1; or -1 where not graded.
+        n_levels: The number of levels. One without rows never has the best score.
+        guided: Shrink the directions in which shapes vary for other reasons (identity, other
+            movements, noise) before embedding them. The paper does not.
+
+    >>> shapes = torch.linspace(0, 1, 30)[:, None] * torch.tensor([3.0, -1.0])
+    >>> value, scores = fit_intensity(shapes, torch.arange(30) // 10, 3)(shapes[[0, 15, 29]])
+    >>> value.round(decimals=1), scores.argmax(1)
+    (tensor([0.0000, 0.5000, 1.0000]), tensor([0, 1, 2]))
+    """
+    check_shapes(shapes=(shapes, "ND"), levels=(levels, "N"))
+    check_finite(shapes=shapes)
+    if n_levels < 1 or levels.min() < -1 or levels.max() >= n_levels:
+        raise ValueError(f"levels must lie between -1 and n_levels - 1 = {n_levels - 1}")
+    shapes = shapes.double()
+    axis = _guide(shapes, levels)
+    if not (shapes @ axis > 0).any():
+        raise ValueError("the shapes do not move away from neutral in any one direction")
+
+    projection = (_stretch(shapes, axis) if guided else _components(shapes, _COMPONENTS)).float()
+    projected = shapes @ projection.double()
+    embedding = _embed(projected, shapes @ axis)
+
+    neutral, placed = embedding(torch.zeros_like(projected[:1])), embedding(projected)
+    span = (placed - neutral)[placed > neutral + 1e-6].quantile(_FULL)
+    embedding = replace(embedding, coordinates=embedding.coordinates / span)
+    value = ((placed - neutral) / span).clamp(0, 1)[levels >= 0]
+
+    member = one_hot(levels[levels >= 0].long(), n_levels).T.double()
+    counts = member.sum(1)
+    means = member @ value / counts.clamp(min=1)
+    variances = (member * (value - means[:, None]).square()).sum(1) / counts.clamp(min=1)
+    return Intensity(
+        projection,
+        embedding,
+        float(neutral / span),
+        _level_scores(value, member.bool()).float(),
+        counts.long(),
+        means.float(),
+        variances.sqrt().float(),
+    )
+
+
+def _guide(shapes: Tensor, levels: Tensor) -> Tensor:
+    """The direction (D,) from weak to strong: a ridge regression through the neutral shape.
+
+    Its target is the level or, without two different levels, the distance from neutral.
+    """
+    graded = levels >= 0
+    if len(levels[graded].unique()) > 1:
+        shapes, target = shapes[graded], levels[graded].double() + 1
+    else:
+        target = shapes.norm(dim=1)
+    moments = shapes.T @ shapes
+    moments.diagonal().add_(_RIDGE * moments.diagonal().mean())
+    return torch.linalg.solve_ex(moments, target @ shapes).result
+
+
+def _components(shapes: Tensor, count: int) -> Tensor:
+    """The leading principal directions (D, count) about the neutral shape."""
+    return torch.linalg.eigh(shapes.T @ shapes).eigenvectors[:, -count:]
+
+
+def _stretch(shapes: Tensor, axis: Tensor) -> Tensor:
+    """A projection on the guide and on what it leaves unexplained, in which the guide dominates."""
+    along = shapes @ axis
+    movement = along @ shapes / (along @ along)
+    rest = torch.eye(len(axis), device=axis.device) - axis.outer(movement)
+    across = rest @ _components(shapes @ rest, _COMPONENTS - 1)
+    shrink = _WIDTH * along.std(correction=0) / (shapes @ across).square().sum(1).mean().sqrt()
+    shrink = shrink.fmin(1 / movement.norm())  # Never magnify, as there may be only rounding left.
+    return torch.cat([axis[:, None], across * shrink], 1)
+
+
+def _embed(rows: Tensor, guide: Tensor) -> Embedding:
+    """An embedding of a sample of the rows that rises with the guide."""
+    table = torch.cat([guide[:, None], rows], 1).unique(dim=0)  # Sorted by the guide.
+    sample = torch.linspace(0, len(table) - 1, min(len(table), _POINTS), device=rows.device)
+    # A straight path to the mean ties in the neutral shape, however far it is from the rest.
+    path = torch.arange(_NEIGHBOURS + 1, device=rows.device)[:, None] / (_NEIGHBOURS + 1)
+    table = torch.cat([path * table.mean(0), table[sample.round().long()]])
+    guide, points = table[:, 0], table[:, 1:].float()
+
+    for neighbours in (_NEIGHBOURS, 2 * _NEIGHBOURS, 4 * _NEIGHBOURS):
+        embedding = fit_embedding(points, min(neighbours, len(points) - 1), _REGULARISATION)
+        agreement = torch.stack([embedding.coordinates, guide]).corrcoef()[0, 1]
+        if agreement.abs() >= _AGREEMENT:
+            return replace(embedding, coordinates=embedding.coordinates * agreement.sign())
+    # No embedding follows the movement, so the guide itself supplies the coordinates.
+    return Embedding(points, guide.clone(), _NEIGHBOURS, _REGULARISATION)
+
+
+def _level_scores(value: Tensor, member: Tensor) -> Tensor:
+    """One-against-all machines on the intensity, each with its two classes weighted equally.
+
+    With one input they are stored as a table (G, L), which is smaller and quicker to evaluate.
+    """
+    grid = torch.linspace(0, 1, _GRID, dtype=value.dtype, device=value.device)[:, None]
+    present = member.any(1)
+    if not present.any():
+        return grid.new_zeros(_GRID, len(member))
+    share = member.double().mean(1, keepdim=True)
+    cost = _COST / 2 / torch.where(member, share, 1 - share)
+    machines = fit_machines(value[:, None], member, cost, _KERNEL)
+    scores = torch.stack([machine(grid) for machine in machines], 1)
+    return torch.where(present, scores, scores.min() - 1)

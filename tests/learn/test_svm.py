@@ -1,0 +1,110 @@
+import dataclasses
+
+import numpy as np
+import pytest
+import torch
+from sklearn.svm import SVC
+
+from aupt.learn import dual
+from aupt.learn.svm import IntersectionMachine, Kernel, fit_machines
+
+pytestmark = pytest.mark.filterwarnings("error")
+KERNELS = [Kernel(), Kernel("linear"), Kernel("poly", 0.3, 3, 1.0), Kernel("rbf", 0.7)]
+every_kernel = pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: kernel.name)
+
+
+def problem(seed, rows=150, features=8):
+    """Overlapping classes, with ties, a constant column and repeated rows; and rows to test on."""
+    generator = torch.Generator().manual_seed(seed)
+    X = torch.rand(rows, features, generator=generator)
+    X[:, 1], X[:, 2], X[:10] = (4 * X[:, 1]).floor() / 4, 0.5, X[10:20]
+    y = X[:, 0] + X[:, 1] ** 2 + 0.15 * torch.randn(rows, generator=generator) > 0.9
+    return X, y, torch.cat([X, 1.4 * torch.rand(60, features, generator=generator) - 0.2])
+
+
+def intersection(A, B):
+    return np.minimum(A[:, None], B).sum(2)
+
+
+def libsvm(X, y, cost, kernel, new):
+    name = intersection if kernel.name == "intersection" else kernel.name
+    peer = SVC(kernel=name, gamma=kernel.gamma, degree=kernel.degree, coef0=kernel.coef0, tol=1e-7)
+    X, y, cost = (t[cost > 0].double().numpy() for t in (X, y, cost))
+    return peer.fit(X, y, sample_weight=cost).decision_function(new.double().numpy())
+
+
+def assert_like_libsvm(X, y, cost, kernel, new):
+    machines = fit_machines(X, y, cost, kernel)
+    for machine, *own in zip(machines, X.expand(len(y), -1, -1), y, cost, strict=True):
+        np.testing.assert_allclose(machine(new), libsvm(*own, kernel, new), atol=1e-3, rtol=0)
+
+
+@every_kernel
+def test_a_grid_of_folds_and_costs_matches_scikit_learn(kernel):
+    X, y, new = problem(0)
+    folds = torch.arange(len(X)) % 3 != torch.arange(3)[:, None]
+    cost = (torch.logspace(-3, 1, 5)[:, None, None] * folds * (1 + 0.7 * y)).flatten(0, 1)
+    assert_like_libsvm(X, y.expand(15, -1), cost, kernel, new)
+
+
+@every_kernel
+def test_problems_with_features_of_their_own(kernel):
+    (X, y, new), (other, other_y, _) = problem(1), problem(2)
+    X, y = torch.stack([X, other - 0.5, X]), torch.stack([y, other_y, ~y])
+    assert_like_libsvm(X, y, torch.ones(y.shape), kernel, new)
+
+
+@every_kernel
+def test_working_sets_reach_the_same_machine(kernel, monkeypatch):
+    monkeypatch.setattr(dual, "_SAMPLE", 30)
+    X, y, new = problem(3, rows=300)
+    rare = torch.arange(300) == 25
+    assert_like_libsvm(X, torch.stack([y, rare]), torch.full((2, 300), 3.0), kernel, new)
+
+
+def test_the_bias_without_a_free_support_vector():
+    X, _, new = problem(4)
+    y = X[:, 0].argsort().argsort() < 75
+    assert_like_libsvm(X, y[None], torch.full((1, 150), 1e-3), Kernel(), new)
+
+
+def test_the_piecewise_linear_form_is_exact():
+    X, y, new = problem(5)
+    X, new = X.double(), new.double()
+    sign, cost = 2.0 * y[None].double() - 1, torch.ones(1, 150).double()
+    beta, bias = dual.solve_dual(dual.Gram(X, Kernel()), sign, cost, 1e-4)
+    (machine,) = fit_machines(X, y[None], cost, Kernel())
+    expected = intersection(new.numpy(), X.numpy()) @ beta[0].numpy() + bias.item()
+    np.testing.assert_allclose(machine(new), expected, atol=1e-9)
+    assert machine.sizes[1:3].tolist() == [4, 1]
+
+
+@every_kernel
+def test_one_class_gives_a_constant(kernel):
+    X, y, new = problem(6)
+    positive, negative = fit_machines(X, y.expand(2, -1), torch.stack([y, ~y]), kernel)
+    assert positive(new).unique().tolist() == [1]
+    assert negative(new).unique().tolist() == [-1]
+    assert positive(new[:0]).shape == (0,)
+
+
+@every_kernel
+def test_autocast_changes_nothing(kernel):
+    X, y, new = problem(7)
+    expected = fit_machines(X, y[None], torch.ones(1, 150), kernel)[0](new)
+    with torch.autocast("cpu"):
+        assert torch.equal(fit_machines(X, y[None], torch.ones(1, 150), kernel)[0](new), expected)
+
+
+def test_bad_input_is_named():
+    X, y, _ = problem(0)
+    with pytest.raises(ValueError, match="one of intersection, linear"):
+        Kernel("sigmoid")
+    with pytest.raises(ValueError, match="cost must not be zero"):
+        fit_machines(X, y[None], torch.zeros(1, 150), Kernel())
+    (machine,) = fit_machines(X, y[None], torch.ones(1, 150), Kernel())
+    assert isinstance(machine, IntersectionMachine)
+    with pytest.raises(ValueError, match=r"X must have shape \(N, F=8\)"):
+        machine(X[:, :1])
+    with pytest.raises(ValueError, match="add up"):
+        dataclasses.replace(machine, sizes=machine.sizes + 1)
