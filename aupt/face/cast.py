@@ -82,7 +82,7 @@ class Cast:
             faces = self._unclaimed(frame, missing, closely=True)
         self._searches += 1
 
-        pairs = [(person, face) for person in missing for face in self._rule_out(person, faces)]
+        pairs = [(person, face) for person in missing for face in person.candidates(faces)]
         for person, face in sorted(pairs, key=lambda pair: -pair[0].claim(pair[1])):
             if face in faces and frame not in person.sightings:
                 faces.remove(face)
@@ -112,17 +112,6 @@ class Cast:
                 for face in faces
                 if distance(face.crop, own) > SAME_FACE
             ]
-
-    @staticmethod
-    def _rule_out(person: Person, faces: list[Sighting]) -> list[Sighting]:
-        """The faces that may be the lost person. The others are kept track of as they move."""
-        possible = [face for face in faces if person.claim(face) > 0]
-        for other in person.others or []:
-            face = max(faces, key=other.claim, default=None)
-            if face and other.claim(face) > max(person.claim(face), 0):
-                other.remember(face)
-                possible = [candidate for candidate in possible if candidate is not face]
-        return possible
 
     def _confirm(self, person: Person, frame: int, face: Sighting) -> bool:
         """Gives a detected face to the person, if it can be followed for long enough."""

@@ -151,7 +151,7 @@ def _to_picture(points: NDArray[np.float64], squares: Squares, size: int) -> NDA
 
 def _views(image: Image, closely: bool) -> Squares:
     """The whole picture; and for a close search also overlapping tiles, and a view from afar."""
-    height, width, _ = image.shape
+    height, width = image.shape[:2]
     whole = max(width / height, 1.0)
     views = [(0j, whole)]
     if closely:

@@ -39,7 +39,7 @@ def fuse(network: nn.Module) -> None:
 
 
 class FusedChain(nn.Module):
-    """Gives what the chain gives, for the square maps that it meets in the mesh."""
+    """Gives what the chain gives."""
 
     def __init__(self, chain: Chain) -> None:
         super().__init__()
@@ -53,14 +53,22 @@ class FusedChain(nn.Module):
         self.weights = torch.cat(weights).numpy()
 
     def forward(self, x: Tensor) -> Tensor:
-        side, room = x.shape[-1], x.shape[1] * (x.shape[-1] + 2) ** 2
+        _, channels, height, side = x.shape
+        room = channels * (side + 2) ** 2
         for _, _, outputs, stride, _ in self.layers.tolist():
             side //= stride
             room = max(room, outputs * (side + 2) ** 2)
+        if (
+            channels != self.layers[0, 1]
+            or height != x.shape[3]
+            or height * channels % LANES
+            or side < 2
+        ):
+            raise ValueError(f"the chain takes square maps that suit its blocks, not {x.shape}")
         # torch aligns its memory to the cache's lines, and NumPy does not.
         out = torch.empty(len(x), side, side, outputs, dtype=torch.float32)
         scratch = torch.empty(3, room + -room % LANES, dtype=torch.float32).numpy()
-        pictures = x.permute(0, 2, 3, 1).contiguous().numpy()
+        pictures = x.float().permute(0, 2, 3, 1).contiguous().numpy()
         _run(pictures, self.layers, self.weights, out.numpy(), *scratch)
         return out.permute(0, 3, 1, 2)
 
@@ -74,12 +82,15 @@ def _pack(block: nn.Module) -> tuple[tuple[int, int, int, int], Tensor]:
     if isinstance(block, BlazeBlock):
         kind, stride, convolution = _BLOCK, block.stride, block.pointwise
         taps = block.depthwise.weight.reshape(-1, LANES, 9).mT.flatten()
-        bias = convolution(block.depthwise.get_parameter("bias")[:, None, None]).flatten()
+        carried = convolution.weight.flatten(1) * block.depthwise.get_parameter("bias")
+        bias = convolution.get_parameter("bias") + carried.sum(1)
     else:
         assert isinstance(block, Stem | Squeeze)
         kind, stride = (_STEM, 2) if isinstance(block, Stem) else (_SQUEEZE, 1)
         convolution, taps = block.convolution, torch.empty(0)
         bias = convolution.get_parameter("bias")
+    if convolution.out_channels % LANES:
+        raise ValueError(f"a fused block's channels must be a multiple of {LANES}")
     matrix = convolution.weight.permute(0, 2, 3, 1).flatten(1)
     rows = torch.column_stack([bias, block.activation.weight, matrix])
     panels = rows.unflatten(0, (-1, LANES)).mT.flatten()

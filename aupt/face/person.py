@@ -12,6 +12,8 @@ from aupt.face.squares import Squares, distance
 _NEXT_FRAME = 0.7
 _SAME_PLACE = 0.45
 _ELSEWHERE = 0.7
+_IN_VIEW = 0.2
+"""The head start of somebody who was in view a moment ago over somebody who is lost."""
 _LOOK_MEMORY = 0.75
 """The share of a person's look that outlasts an update."""
 
@@ -25,6 +27,8 @@ class Person:
     """By frame number, in the last few batches."""
     others: "list[Person] | None" = None
     """While they are lost: who else was in view when they were last seen."""
+    in_view: bool = True
+    """For one of those others: whether the last search saw them."""
 
     def remember(self, face: Sighting) -> None:
         look = _LOOK_MEMORY * self.look + (1 - _LOOK_MEMORY) * face.look
@@ -36,6 +40,19 @@ class Person:
         needed = np.interp(away, (SAME_FACE, 1), (_SAME_PLACE, _ELSEWHERE))
         return float(self.look @ face.look - needed)
 
+    def candidates(self, faces: list[Sighting]) -> list[Sighting]:
+        """Which of a frame's faces may be this lost person. Keeps track of the others meanwhile."""
+        possible = [face for face in faces if self.claim(face) > 0]
+        for other in self.others or []:
+            face = max(faces, key=other.claim, default=None)
+            bar = max(self.claim(face) - _IN_VIEW * other.in_view, 0) if face else 0
+            other.in_view = False
+            if face and other.claim(face) > bar:
+                other.remember(face)
+                other.in_view = True
+                possible = [candidate for candidate in possible if candidate is not face]
+        return possible
+
     def fits(self, frame: int, face: Sighting) -> bool:
         """Whether the face continues their track.
 
@@ -43,7 +60,7 @@ class Person:
         """
         beside = [self.sightings[i] for i in (frame - 1, frame + 1) if i in self.sightings]
         if not beside:
-            return self.claim(face) > 0
+            return self.claim(face) > max([0, *(other.claim(face) for other in self.others or [])])
         return all(
             other.look @ face.look >= _NEXT_FRAME and distance(other.crop, face.crop) < SAME_FACE
             for other in beside

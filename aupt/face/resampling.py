@@ -21,6 +21,8 @@ def cut(
     """
     out = np.empty((len(images), size, size, 1 if grey else 3), np.float32)
     for image, (centre, edge), target in zip(images, squares.tolist(), out, strict=True):
+        if image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
+            raise ValueError(f"expected (H, W, 3) uint8 RGB, not {image.shape} {image.dtype}")
         height, width, _ = image.shape
         step = edge * height / size
         box = max(1.0, blur * abs(step))
