@@ -4,7 +4,7 @@ The CPU rows need scikit-image; the CUDA rows only torch and Triton.
 """
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -49,15 +49,18 @@ def tuned_responses(volume: Tensor, filters: Tensor) -> Tensor:
 
 
 def conv3d_counts(
-    lpq: Descriptor, video: Tensor, respond: Callable[[Tensor, Tensor], Tensor]
+    lpq: Descriptor,
+    video: Tensor,
+    respond: Callable[[Tensor, Tensor], Tensor] = plain_responses,
+    *,
+    whole: bool = False,
 ) -> Tensor:
-    """float32 `conv3d`, then `bincount` (`scatter_add` on a GPU), in pieces that suit the cache."""
+    """float32 `conv3d` and `bincount` (`scatter_add` on a GPU), in pieces that suit the cache."""
     n_frames, height, width = video.shape
-    step = max(1, (2**18 if video.is_cpu else 2**24) // (height * width))
+    step = n_frames if whole else max(1, (2**18 if video.is_cpu else 2**24) // (height * width))
     (rows, columns), arange = lpq.blocks, partial(torch.arange, device=video.device)
     block = (arange(height) * rows // height)[:, None] * columns + arange(width) * columns // width
     first_bins = (block * len(lpq.planes) + arange(len(lpq.planes))[:, None, None, None]) * 256
-    first_bins = (first_bins + arange(step)[:, None, None] * lpq.n_features).int()
     weights = 2.0 ** arange(8)
     pieces = []
     for start in range(0, n_frames, step):
@@ -71,15 +74,17 @@ def conv3d_counts(
             planes.append(torch.einsum("tbyx,b->tyx", bits, weights).int())
         codes = torch.stack(planes)
         if video.is_cpu:
-            bins = codes.add_(first_bins[:, : stop - start]).flatten()
+            frame_bins = arange(stop - start)[:, None, None] * lpq.n_features
+            bins = codes.add_(first_bins.int()).add_(frame_bins.int()).flatten()
             pieces.append(torch.bincount(bins, minlength=(stop - start) * lpq.n_features).short())
         else:
             pieces.append(count_codes(codes, lpq.blocks, 256).flatten())
     return torch.cat(pieces).view(n_frames, rows * columns, len(lpq.planes), 256)
 
 
-def window_sums(counts: Tensor, window: int) -> Tensor:
+def window_sums(count: Callable[[], Tensor], window: int) -> Tensor:
     """Normalised running sums, with no care for the clip's ends."""
+    counts = count()
     result = counts.new_empty(counts.shape, dtype=torch.float32)
     total = counts[: window // 2].sum(0, dtype=torch.float32)
     for t in range(len(counts)):
@@ -107,7 +112,7 @@ def with_threads(n_threads: int, run: Callable[[], object]) -> None:
 
 
 def report(
-    work: str, n_frames: int, ours: Callable[[], object], peers: dict[str, Callable[[], object]]
+    work: str, n_frames: int, ours: Callable[[], object], peers: Mapping[str, Callable[[], object]]
 ) -> None:
     seconds = race({"aupt": ours, **peers})
     for peer in peers:
@@ -118,20 +123,20 @@ def report(
 
 
 def report_counts(work: str, lpq: Descriptor, video: Tensor, *, pooled: bool = False) -> None:
-    lpq.to(video.device)
-    baselines = {"conv3d": plain_responses, "conv3d, tuned layout": tuned_responses}
+    count = partial(conv3d_counts, lpq.to(video.device), video)
+    peers: dict[str, Callable[[], Tensor]] = {
+        "conv3d, whole clip": partial(count, whole=True),
+        "conv3d, in pieces": count,
+        "conv3d, in pieces, tuned layout": partial(count, tuned_responses),
+    }
     counts = lpq.counts(video)
-    for name, respond in baselines.items():
-        moved = (conv3d_counts(lpq, video, respond) - counts).abs().sum() / 2 / counts.sum()
+    for name, peer in peers.items():
+        moved = (peer() - counts).abs().sum() / 2 / counts.sum()
         if moved > 5e-4:
             raise SystemExit(f"{work}: {name} codes {moved:.2%} of the pixels otherwise")
-
-    def peer(respond: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
-        counts = conv3d_counts(lpq, video, respond)
-        return window_sums(counts, lpq.window) if pooled else counts
-
-    ours = partial(lpq if pooled else lpq.counts, video)
-    report(work, len(video), ours, {name: partial(peer, how) for name, how in baselines.items()})
+    if pooled:
+        peers = {name: partial(window_sums, peer, lpq.window) for name, peer in peers.items()}
+    report(work, len(video), partial(lpq if pooled else lpq.counts, video), peers)
 
 
 def main() -> None:
@@ -161,9 +166,9 @@ def main() -> None:
         )
     else:
         for lbp in LBPTOP, LBP:
-            peer = partial(lbp(backend="conv3d").cuda().counts, video)
+            definition = partial(lbp(backend="conv3d").cuda().counts, video)
             ours = partial(lbp().counts, video)
-            report(f"{lbp.__name__} counts", len(video), ours, {"conv3d, float64": peer})
+            report(f"{lbp.__name__} counts", len(video), ours, {"conv3d, float64": definition})
     if not options.wide:
         return
     for work, lpq, (n_frames, height, width) in [

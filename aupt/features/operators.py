@@ -38,7 +38,7 @@ class LocalPhase:
         as rounding noise. In float32 that noise grows with the neighbourhood's area.
         """
         size = dict(zip(AXES, self.kernel_size, strict=True))
-        return tuple(-1e-5 * size[first] * size[second] for first, second in PLANES)
+        return tuple(-1e-5 * math.prod(size[axis] for axis in plane) for plane in PLANES)
 
     @property
     def centre(self) -> int:

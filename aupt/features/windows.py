@@ -13,26 +13,33 @@ def pool(counts: Tensor, window: int, depth: int, frames: Index, bins: Index) ->
     the same whichever frames and bins are asked for with it.
     """
     n_frames, _, n_planes, n_codes = counts.shape
-    times = _select(n_frames, frames, counts.device)
-    start, stop = _spans(times, n_frames, window, depth, n_planes)
-    areas = counts[:1, :, 0].sum((0, 2))  # Each pixel of a block has one code in each plane.
-    if bins is None and counts.is_cpu:
+    table, device = counts.flatten(1), counts.device
+    start, stop = _spans(_select(n_frames, frames, device), n_frames, window, depth, n_planes)
+    # The CPU kernel is quickest when it takes a whole histogram at a time.
+    width = n_codes if bins is None and counts.is_cpu else 1
+    bins = _select(table.shape[1] // width, bins, device) * width
+    planes = bins // n_codes % n_planes
+    # Each pixel of a block has one code in each plane.
+    areas = counts[:1, :, 0].sum((0, 2))[bins // (n_planes * n_codes)]
+    if counts.is_cpu:
         from aupt.features.kernels import cpu  # Numba is slow to import.
 
-        return cpu.pool(counts, start, stop, areas)
+        return cpu.pool(table, start, stop, bins, planes, areas, width)
+    return gather_windows(table, start[:, planes], stop[:, planes], bins, areas, window)
 
-    bins = _select(counts.shape[1:].numel(), bins, counts.device)
-    block, plane = bins // (n_planes * n_codes), bins // n_codes % n_planes
-    table = counts.flatten(1)
-    if len(times) * window < n_frames:
-        rows = start[:, None, plane] + torch.arange(window, device=counts.device)[:, None]
-        inside = rows < stop[:, None, plane]
-        sums = (table[rows.clamp_max(n_frames - 1), bins] * inside).sum(1)
+
+def gather_windows(
+    table: Tensor, start: Tensor, stop: Tensor, bins: Tensor, areas: Tensor, window: int
+) -> Tensor:
+    """Columns `bins` of `table`, summed over rows `start:stop` (frames, bins) and normalised."""
+    if len(start) * window < len(table):
+        rows = start[:, None] + torch.arange(window, device=table.device)[:, None]
+        sums = (table[rows.clamp_max(len(table) - 1), bins] * (rows < stop[:, None])).sum(1)
     else:
-        running = table.new_zeros(n_frames + 1, len(bins), dtype=torch.int32)
+        running = table.new_zeros(len(table) + 1, len(bins), dtype=torch.int32)
         torch.cumsum(table[:, bins], 0, dtype=torch.int32, out=running[1:])
-        sums = running.gather(0, stop[:, plane]) - running.gather(0, start[:, plane])
-    return sums.float() / ((stop - start)[:, plane] * areas[block]).float()
+        sums = running.gather(0, stop) - running.gather(0, start)
+    return sums.float() / ((stop - start) * areas).float()
 
 
 def _select(size: int, index: Index, device: torch.device) -> Tensor:

@@ -33,14 +33,14 @@ def test_interpreted_kernels_agree_with_conv3d(kind, options, interpret):
     assert torch.equal(counts, module.counts(video))
 
 
-def test_interpreted_programs_share_a_block_and_a_clip(interpret):
-    lpq, video = LPQTOP((3, 3, 3), blocks=(1, 1)), golden("vol")[:9, :22, :25]
+def test_interpreted_programs_share_a_clip(interpret):
+    lpq, video = LPQTOP((3, 3, 3), blocks=(1, 1)), golden("vol")[:9, 10:20, 10:20]
     assert torch.equal(interpret(cuda.counts, lpq.operator, video, lpq.blocks), lpq.counts(video))
 
 
-def test_interpreted_ties(interpret):
-    lpq, video = LPQTOP(backend="conv3d"), golden("ties")[None, 6:26, 6:26]
-    assert torch.equal(interpret(cuda.codes, lpq.operator, video), lpq.codes(video))
+def test_interpreted_programs_share_a_block_of_ties(interpret):
+    lpq, video = LPQTOP(blocks=(1, 1), backend="conv3d"), golden("ties")[None]
+    assert torch.equal(interpret(cuda.counts, lpq.operator, video, lpq.blocks), lpq.counts(video))
 
 
 @pytest.mark.parametrize("kind", [LPQTOP, LBPTOP])

@@ -2,7 +2,8 @@ import pytest
 import torch
 
 from aupt.errors import UsageError
-from aupt.features import LBPTOP, LPQ, LPQTOP
+from aupt.features import LBPTOP, LPQ, LPQTOP, windows
+from aupt.features.kernels import cpu
 from tests.features.reference import noise
 
 
@@ -60,6 +61,19 @@ def test_a_value_is_the_same_however_it_is_asked_for(window, frames):
     for bins in None, slice(250, 900), shuffled[:500], shuffled[:0]:
         expected = whole[frames] if bins is None else whole[frames][:, bins]
         assert torch.equal(lpq.pool(counts, window, frames=frames, bins=bins), expected)
+
+
+@pytest.mark.parametrize("frames", [slice(None), torch.tensor([39, 0, 17])])
+def test_the_sums_of_other_devices_equal_the_cpu_kernel(frames, monkeypatch):
+    lpq = LPQTOP(blocks=(3, 2), window=8)
+    counts = lpq.counts(noise(40, 10, 11))
+    expected = lpq.pool(counts)[frames, 1::3]
+
+    def in_torch(table, start, stop, bins, planes, areas, width):
+        return windows.gather_windows(table, start[:, planes], stop[:, planes], bins, areas, 8)
+
+    monkeypatch.setattr(cpu, "pool", in_torch)
+    assert torch.equal(lpq.pool(counts, frames=frames, bins=slice(1, None, 3)), expected)
 
 
 def test_static_descriptors_ignore_the_window():

@@ -32,25 +32,33 @@ def codes(operator: Operator, video: Tensor) -> Tensor:
 
 def counts(operator: Operator, video: Tensor, blocks: tuple[int, int]) -> Tensor:
     # NumPy asks for huge pages, so its arrays are much cheaper to touch for the first time.
-    dtype = (
-        torch.empty(0, dtype=count_dtype((video.shape[1], video.shape[2]), blocks)).numpy().dtype
-    )
+    dtype = _aligned(0, dtype=count_dtype((video.shape[1], video.shape[2]), blocks)).dtype
     shape = (len(video), blocks[0] * blocks[1], operator.n_planes * operator.n_codes)
     result = np.empty(shape, dtype)
     _scan(operator, video, blocks, np.empty((0, 0, 0, 0), np.uint8), result)
     return torch.from_numpy(result).unflatten(2, (operator.n_planes, operator.n_codes))
 
 
-def pool(counts: Tensor, start: Tensor, stop: Tensor, areas: Tensor) -> Tensor:
-    """Every bin of `counts`, summed over `start:stop` (frames, planes) and normalised."""
-    table, first, last = counts.contiguous().numpy(), start.numpy(), stop.numpy()
-    result = np.empty((len(start), *counts.shape[1:]), np.float32)
+def pool(
+    table: Tensor,
+    start: Tensor,
+    stop: Tensor,
+    bins: Tensor,
+    planes: Tensor,
+    areas: Tensor,
+    width: int,
+) -> Tensor:
+    """See `loops.slide`."""
+    counts, first, last, *stretches = (
+        tensor.contiguous().numpy() for tensor in (table, start, stop, bins, planes, areas)
+    )
+    result = np.empty((len(first), len(bins), width), np.float32)
 
     def work(part: slice) -> None:
-        sums = np.empty(counts.shape[1:], np.int32)
-        loops.slide(table, first[part], last[part], areas.numpy(), sums, result[part])
+        sums = np.empty(result.shape[1:], np.int32)
+        loops.slide(counts, first[part], last[part], *stretches, sums, result[part])
 
-    _share(work, len(result), result.size // 8)
+    _share(work, len(result), result.size // 4)
     return torch.from_numpy(result).flatten(1)
 
 
@@ -89,7 +97,7 @@ def _share(work: Callable[[slice], None], n_frames: int, n_pixels: int) -> None:
 @lru_cache
 def _kernel(operator: Operator) -> Callable[..., None]:
     if isinstance(operator, LocalPhase):
-        taps = tuple(tuple(tuple(np.float32(tap)) for tap in axis) for axis in operator.taps)
+        taps = [tuple(map(tuple, np.array(axis, np.float32))) for axis in operator.taps]
         thresholds = np.array(operator.thresholds[: operator.n_planes], np.float32)
         return partial(loops.local_phase, *taps, thresholds, operator.centre)
     radii = tuple(size // 2 for size in operator.kernel_size)
@@ -110,8 +118,10 @@ def _tiles(frame: tuple[int, int], blocks: tuple[int, int], n_bins: int) -> list
         padding = (0, 0), (0, (left - right) % LANES)
         slots = np.pad(np.searchsorted(touched, block) + 1, padding)
         bins = (slots * n_bins).astype(np.int32).ravel()
-        first = top in block_edges(height, blocks[0]) and left in block_edges(width, blocks[1])
-        tiles.append(loops.Tile(top, left, *block.shape, slots.shape[1], touched, first, bins))
+        fresh = top in block_edges(height, blocks[0]) and left in block_edges(width, blocks[1])
+        tiles.append(
+            loops.Tile(top, left, bottom - top, right - left, slots.shape[1], touched, fresh, bins)
+        )
     return tiles
 
 
@@ -128,11 +138,15 @@ def _scratch(operator: Operator, tiles: list[loops.Tile]) -> loops.Scratch:
     height, width = max(tile.height for tile in tiles), max(tile.stride for tile in tiles)
     n_blocks = max(len(tile.blocks) for tile in tiles) + 1
     area = (height + wy) * (width + wx + LANES) // LANES * LANES
-    # torch aligns its memory to cache lines, which NumPy does not.
     return loops.Scratch(
-        pixels=torch.empty(depth, area, dtype=torch.float32).numpy(),
-        spectra=torch.empty(2, depth, 3 * area, dtype=torch.float32).numpy(),
-        bins=torch.empty(area, dtype=torch.int32).numpy(),
+        pixels=_aligned(depth, area, dtype=torch.float32),
+        spectra=_aligned(2, depth, 3 * area, dtype=torch.float32),
+        bins=_aligned(area, dtype=torch.int32),
         histograms=np.zeros(n_blocks * operator.n_planes * operator.n_codes, np.int32),
         offsets=np.empty(8, np.intp),
     )
+
+
+def _aligned(*shape: int, dtype: torch.dtype) -> np.ndarray:
+    """An empty array that begins on a cache line, as torch's do and NumPy's may not."""
+    return torch.empty(shape, dtype=dtype, device="cpu").numpy()

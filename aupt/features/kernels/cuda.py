@@ -6,6 +6,10 @@ padded first, which makes every neighbour's address a constant offset: clamping 
 so many registers that the kernel spills.
 """
 
+# Triton gives annotations its own meaning, and builds tuples while it compiles.
+# mypy: allow-untyped-defs, allow-incomplete-defs
+# mypy: disable-error-code="assignment, annotation-unchecked"
+
 from functools import lru_cache
 from itertools import chain
 from typing import Any
@@ -273,7 +277,7 @@ def _local_binary(
     ROWS: tl.constexpr,
     N_PLANES: tl.constexpr,
     N_CODES: tl.constexpr,
-    DT: tl.constexpr,
+    DT: tl.constexpr,  # The neighbours' offsets, eight for each plane.
     DY: tl.constexpr,
     DX: tl.constexpr,
 ):

@@ -16,7 +16,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 # These are the features by which Numba's cache tells processors apart, so code never meets
 # buffers that were laid out for another width.
-_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_CHOSEN = config.CPU_FEATURES  # type: ignore[attr-defined]
+_FEATURES = get_host_cpu_features() if _CHOSEN is None else _CHOSEN
 LANES = 16 if "+avx512f" in _FEATURES else 8
 
 
@@ -33,6 +34,7 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(element, LANES))
 
 
+_primitive: Any = intrinsic  # Its stubs describe calls from Python, which never happen.
 Floats = Lanes(types.float32)
 Integers = Lanes(types.int32)
 
@@ -52,7 +54,7 @@ def _spread(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), LANES)(None))
 
 
-@intrinsic
+@_primitive
 def load(_: Any, array: Any, index: Any) -> Any:
     """`array.flat[index : index + LANES]` of a contiguous array, unchecked."""
 
@@ -62,7 +64,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     return Lanes(array.dtype)(array, types.intp), emit
 
 
-@intrinsic
+@_primitive
 def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     """`array.flat[index : index + LANES] = lanes`, unchecked."""
 
@@ -72,7 +74,7 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     return types.void(array, types.intp, Lanes(array.dtype)), emit
 
 
-@intrinsic
+@_primitive
 def at_least(_: Any, left: Any, right: Any, bit: Any) -> Any:
     """`(left >= right) << bit` in every lane."""
 

@@ -14,9 +14,11 @@ from aupt.features.kernels.lanes import LANES, at_least, load, store
 Array = np.ndarray
 Taps = tuple[tuple[float, float], ...]
 
-# The kernels allocate nothing, so they need no reference counts.
-_kernel = njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
-_inline = njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+# The kernels allocate nothing, so they need no reference counts (`_nrt`).
+_OPTIONS: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
+_INLINE: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
+_kernel = njit(cache=True, nogil=True, **_OPTIONS)
+_inline = njit(**_INLINE, **_OPTIONS)
 
 # Codes are counted this many pixels after they are made, so that the processor can do the scalar
 # counting while it waits for the vector arithmetic.
@@ -30,7 +32,7 @@ class Tile(NamedTuple):
     width: int
     stride: int  # The width, rounded up to whole vectors.
     blocks: Array  # The blocks that it touches.
-    first: bool  # Whether no earlier tile has touched them.
+    fresh: bool  # Whether no earlier tile has touched them.
     bins: Array  # For each pixel, where its block begins in `Scratch.histograms`.
 
 
@@ -78,7 +80,7 @@ def _write_counts(tile: Tile, histograms: Array, counts: Array) -> None:
     for slot in range(len(tile.blocks)):
         own, total = histograms[(slot + 1) * n_bins :], counts[tile.blocks[slot]]
         for i in range(n_bins):
-            total[i] = own[i] if tile.first else total[i] + own[i]
+            total[i] = own[i] if tile.fresh else total[i] + own[i]
             own[i] = 0
 
 
@@ -231,29 +233,37 @@ def local_binary(
             _write_counts(tile, scratch.histograms, counts[t])
 
 
-@_inline
-def _accumulate(counts: Array, start: int, stop: int, sign: int, sums: Array, at: Any) -> None:
-    for t in range(start, stop):
-        histogram = counts[t][at]
-        for code in range(len(sums)):
-            sums[uintp(code)] += np.int32(sign * histogram[uintp(code)])
-
-
 @_kernel
-def slide(counts: Array, start: Array, stop: Array, areas: Array, sums: Array, out: Array) -> None:
-    """Running sums of `counts` over `start:stop`, normalised. They begin afresh after a jump."""
-    n_blocks, n_planes, n_codes = sums.shape
+def slide(
+    counts: Array,
+    start: Array,
+    stop: Array,
+    bins: Array,
+    planes: Array,
+    areas: Array,
+    sums: Array,
+    out: Array,
+) -> None:
+    """Running sums of `counts` (T, features) over `start:stop` (frames, planes), normalised.
+
+    Each of `bins` begins a stretch of `sums.shape[1]` features in one plane of one block.
+    """
+    width = sums.shape[1]
     for i in range(len(out)):
-        for block in range(n_blocks):
-            for plane in range(n_planes):
-                first, last, total = start[i, plane], stop[i, plane], sums[block, plane]
-                old_first, old_last = start[i - 1, plane], stop[i - 1, plane]
-                if i == 0 or not 0 <= 2 * (first - old_first) < last - first or last < old_last:
-                    old_first = old_last = first
-                    for code in range(n_codes):
-                        total[uintp(code)] = 0
-                _accumulate(counts, old_first, first, -1, total, (block, plane))
-                _accumulate(counts, old_last, last, 1, total, (block, plane))
-                n_pixels = np.float32((last - first) * areas[block])
-                for code in range(n_codes):
-                    out[i, block, plane, uintp(code)] = np.float32(total[uintp(code)]) / n_pixels
+        for j in range(len(bins)):
+            first, last = start[i, uintp(planes[j])], stop[i, uintp(planes[j])]
+            old_first, old_last = start[i - 1, uintp(planes[j])], stop[i - 1, uintp(planes[j])]
+            origin, total = uintp(bins[j]), sums[j]
+            if i == 0 or not 0 <= 2 * (first - old_first) < last - first or last < old_last:
+                old_first = old_last = first  # After a jump it is cheaper to begin afresh.
+                for k in range(width):
+                    total[k] = 0
+            for t in range(old_first, first):
+                for k in range(width):
+                    total[k] -= counts[uintp(t), origin + uintp(k)]
+            for t in range(old_last, last):
+                for k in range(width):
+                    total[k] += counts[uintp(t), origin + uintp(k)]
+            n_pixels = np.float32((last - first) * areas[j])
+            for k in range(width):
+                out[i, j, k] = np.float32(total[k]) / n_pixels
