@@ -5,8 +5,9 @@ import math
 import torch
 from torch import Tensor, nn
 
-# Frames per block. Sequences shorter than three blocks are decoded frame by frame.
-_BLOCK = 32
+# Frames per block; odd, as strides of a power of two collide in the cache. Sequences shorter than
+# three blocks are decoded frame by frame.
+_BLOCK = 31
 # Blocks multiplied out at a time, so that their matrices stay in the processor's cache.
 _TILE = 4096
 
@@ -120,4 +121,5 @@ def _backtrack(scores: list[Tensor], transition: Tensor, last: Tensor) -> Tensor
 
 
 def _packed(emission: Tensor) -> Tensor:
+    """A float64 copy in which each step lies together."""
     return emission.to(torch.float64, memory_format=torch.contiguous_format, copy=True)

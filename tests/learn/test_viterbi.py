@@ -46,7 +46,7 @@ def test_finds_the_path_that_enumeration_finds(frames, states, seed):
     assert Viterbi(*chain[:2])(chain[2]).tolist() == list(best)
 
 
-@pytest.mark.parametrize("frames", [96, 97, 98, 129, 1000, 3073, 4500])
+@pytest.mark.parametrize("frames", [93, 94, 95, 125, 1000, 2884, 4500])
 def test_blocks_give_the_textbook_path(frames):
     start, transition, emission = random_chain(frames, frames, 4, batch=(3,))
     expected = torch.stack(list(map(textbook, start, transition, emission)))

@@ -1,0 +1,216 @@
+"""The learners beside their peers, on seeded synthetic data and with the same threads.
+
+python -m benchmarks.learning [boosting] [settings] [svm] [viterbi]
+
+`boosting` needs lightgbm and xgboost, and `viterbi` needs hmmlearn.
+"""
+
+import argparse
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from sklearn.metrics.pairwise import manhattan_distances
+from sklearn.svm import SVC
+from torch import Tensor
+
+from aupt.learn.boosting import boost
+from aupt.learn.svm import Kernel, fit_machines
+from aupt.learn.viterbi import Viterbi
+from benchmarks.timing import race
+
+ROWS, TEST_ROWS, FEATURES, ROUNDS = 1150, 2000, 76_800, 100
+BINS, SHRINKAGE = 16, 0.3
+FAST: dict[str, Any] = {"max_bins": BINS, "shortlist": 128, "refresh": 20}
+
+
+def histograms(rows: int, features: int, problems: int, telling: float) -> tuple[Tensor, Tensor]:
+    """Sparse counts driven by hidden causes, and noisy labels of the first `problems` causes.
+
+    Each of those shows in the share `telling` of the features; 24 others show in a fifth each.
+    """
+    generator = torch.Generator().manual_seed(0)
+    causes = torch.randn(rows, problems + 24, generator=generator)
+    shares = torch.tensor([telling] * problems + [0.2] * 24)[:, None]
+    effects = 0.35 * torch.randn(len(shares), features, generator=generator)
+    effects *= torch.rand(effects.shape, generator=generator) < shares
+    base = 1 + 1.8 * torch.randn(features, generator=generator)
+    X = torch.addmm(base, causes, effects).exp_()
+    for part in X.split(100):
+        part.copy_(torch.poisson(part, generator=generator) / 4400)
+    return X, causes[:, :problems] + 0.3 * torch.randn(rows, problems, generator=generator) > 0.5
+
+
+def timed(
+    runners: Mapping[str, Callable[[], Any]], repeats: int
+) -> tuple[dict[str, float], dict[str, Any]]:
+    """Each runner's best time, and what it returned."""
+    results = {}
+
+    def run(name: str) -> None:
+        results[name] = runners[name]()
+
+    return race({name: partial(run, name) for name in runners}, repeats), results
+
+
+def fit_aupt(X: Tensor, y: Tensor, **settings: Any) -> list[Callable[[Tensor], Any]]:
+    return list(boost(X, y, torch.ones(y.shape), ROUNDS, **settings))
+
+
+def fit_lightgbm(X: Tensor, y: Tensor) -> list[Callable[[Tensor], Any]]:
+    import lightgbm
+
+    settings = {"objective": "binary", "num_leaves": 2, "max_bin": BINS, "eta": SHRINKAGE}
+    settings |= {"force_col_wise": True, "num_threads": torch.get_num_threads(), "verbose": -1}
+    data = lightgbm.Dataset(X.numpy(), params=settings).construct()
+    models = [lightgbm.train(settings, data.set_label(label.numpy()), ROUNDS) for label in y.T]
+    return [partial(lambda m, rows: m.predict(rows.numpy(), raw_score=True), m) for m in models]
+
+
+def fit_xgboost(X: Tensor, y: Tensor) -> list[Callable[[Tensor], Any]]:
+    import xgboost
+
+    threads = torch.get_num_threads()
+    settings = {"objective": "binary:logitraw", "max_depth": 1, "max_bin": BINS, "eta": SHRINKAGE}
+    data, models = xgboost.QuantileDMatrix(X.numpy(), max_bin=BINS, nthread=threads), []
+    for label in y.T:
+        data.set_label(label.numpy())
+        models.append(xgboost.train(settings | {"nthread": threads}, data, ROUNDS))
+    return [partial(lambda m, rows: m.inplace_predict(rows.numpy()), m) for m in models]
+
+
+def compare_fits(X: Tensor, y: Tensor, fits: Mapping[str, Callable[..., Any]]) -> None:
+    """Time whole fits on the first rows, and score them on the last."""
+    training = X[:-TEST_ROWS], y[:-TEST_ROWS]
+    seconds, models = timed({name: partial(fit, *training) for name, fit in fits.items()}, 1)
+    print(f"\nStumps, {len(training[0])} x {X.shape[1]}, {ROUNDS} rounds, {y.shape[1]} problem(s)")
+    for name in fits:
+        margins = np.stack([model(X[-TEST_ROWS:]) for model in models[name]], 1)
+        accuracy = ((margins > 0) == y[-TEST_ROWS:].numpy()).mean()
+        print(f"  {name:<44}{seconds[name]:8.1f} s   test accuracy {accuracy:.3f}")
+
+
+def boosting(problems: list[int]) -> None:
+    """All with the same bins and learning rate. The peers bin once for all problems."""
+    X, y = histograms(ROWS + TEST_ROWS, FEATURES, 32, telling=0.01)
+    fits: dict[str, Callable[..., Any]] = {
+        "aupt, every feature in every round": partial(fit_aupt, max_bins=BINS, shrinkage=SHRINKAGE),
+        "aupt, shortlist": partial(fit_aupt, **FAST, shrinkage=SHRINKAGE),
+        "LightGBM": fit_lightgbm,
+        "XGBoost": fit_xgboost,
+    }
+    for count in problems:
+        compare_fits(X, y[:, :count], fits)
+
+
+def settings() -> None:
+    """What each of `boost`'s settings costs, on data small enough for the exact search."""
+    choices: list[dict[str, Any]] = [
+        {},
+        {"max_bins": BINS},
+        FAST,
+        {"shrinkage": SHRINKAGE},
+        FAST | {"shrinkage": SHRINKAGE},
+        FAST | {"shrinkage": SHRINKAGE, "feature_fraction": 0.25},
+    ]
+    fits = {" ".join(f"{k}={v}" for k, v in c.items()): partial(fit_aupt, **c) for c in choices}
+    compare_fits(*histograms(ROWS + TEST_ROWS, 8000, 16, telling=0.025), fits)
+    corpus = histograms(3000 + TEST_ROWS, FEATURES, 14, telling=0.01)
+    compare_fits(*corpus, {"shortlist": partial(fit_aupt, **FAST, shrinkage=SHRINKAGE)})
+
+
+def intersection(A: NDArray, B: NDArray) -> NDArray:
+    return (A.sum(1)[:, None] + B.sum(1) - manhattan_distances(A, B)) / 2
+
+
+def svm() -> None:
+    """The kernel matrix counts on both sides, and the peer's jobs share the threads."""
+    X, y = histograms(100_000, 200, 1, telling=0.5)
+    X, y = (X / X[:ROWS].amax(0).clamp(min=1e-9)).clamp(max=1), y[:ROWS, 0]
+    rows, labels = X.double().numpy(), y.numpy()
+    folds = torch.arange(ROWS) % 10 != torch.arange(10)[:, None]
+    costs = torch.logspace(-3, 3, 7)
+    grid = (folds[:, None] * costs[:, None]).flatten(0, 1)
+
+    def fit_fold(gram: NDArray, fold: NDArray) -> list[SVC]:
+        own = gram[np.ix_(fold, fold)]
+        return [SVC(C=C, kernel="precomputed").fit(own, labels[fold]) for C in costs.tolist()]
+
+    def fit_peer() -> list[SVC]:
+        gram = intersection(rows[:ROWS], rows[:ROWS])
+        return [m for fold in pool.map(partial(fit_fold, gram), folds.numpy()) for m in fold]
+
+    def predict_peer(model: SVC, training: NDArray, new: NDArray) -> NDArray:
+        parts = np.array_split(new, max(len(new) // 1000, 1))
+        scores = pool.map(lambda part: model.decision_function(intersection(part, training)), parts)
+        return np.concatenate(list(scores))
+
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        fit = partial(fit_machines, X[:ROWS], y.expand(len(grid), -1), grid, Kernel())
+        seconds, models = timed({"aupt": fit, "SVC": fit_peer}, 3)
+        gram = intersection(rows[:ROWS], rows[:ROWS])
+        gap = max(
+            np.abs(ours(X[:ROWS]).numpy() - theirs.decision_function(gram[:, used])).max()
+            for ours, theirs, used in zip(*models.values(), (grid > 0).numpy(), strict=True)
+        )
+        report("SVM grid, 10 folds x 7 values of C", seconds, f"scores within {gap:.1e}")
+
+        ours, theirs, training = models["aupt"][3], models["SVC"][3], rows[:ROWS][folds[0]]
+        runners = {"aupt": partial(ours, X), "SVC": partial(predict_peer, theirs, training, rows)}
+        seconds, scores = timed(runners, 1)
+        gap = np.abs(scores["aupt"].numpy() - scores["SVC"]).max()
+        report(f"Intersection SVM on {len(X):,} rows", seconds, f"scores within {gap:.1e}")
+
+
+def viterbi() -> None:
+    """hmmlearn decodes the chains one after another, as it cannot use threads."""
+    from hmmlearn.base import BaseHMM
+
+    class Given(BaseHMM):
+        def _compute_log_likelihood(self, X: NDArray) -> NDArray:
+            return X
+
+    def decode_peer(transitions: Tensor, emissions: Tensor) -> list[NDArray]:
+        paths = []
+        for transition, emission in zip(transitions, emissions, strict=True):
+            model = Given(n_components=4)
+            model.startprob_, model.transmat_ = start.exp().numpy(), transition.exp().numpy()
+            paths.append(model.predict(emission.numpy()))
+        return paths
+
+    generator = torch.Generator().manual_seed(0)
+    start = torch.zeros(4).double().log_softmax(0)
+    for chains in (1, 16):
+        noise = torch.rand(chains, 4, 4, generator=generator).double()
+        transitions = (noise + 5 * torch.eye(4)).log_softmax(2)
+        emissions = torch.randn(chains, 1_000_000, 4, generator=generator).double()
+        ours = partial(Viterbi(start, transitions), emissions)
+        theirs = partial(decode_peer, transitions, emissions)
+        seconds, paths = timed({"aupt": ours, "hmmlearn": theirs}, 3)
+        differ = (paths["aupt"].numpy() != np.stack(paths["hmmlearn"])).sum()
+        report(f"Viterbi, {chains} x 1,000,000 frames", seconds, f"{differ} states differ")
+
+
+def report(title: str, seconds: Mapping[str, float], agreement: str) -> None:
+    (_, ours), (peer, theirs) = seconds.items()
+    print(f"{title}: aupt {ours:.3f} s, {peer} {theirs:.3f} s, {theirs / ours:.2f}x; {agreement}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="+", choices=["boosting", "settings", "svm", "viterbi"])
+    parser.add_argument("--problems", type=int, nargs="+", default=[1, 32], help="for boosting")
+    arguments = parser.parse_args()
+    parts: dict[str, Callable[[], None]] = {"settings": settings, "svm": svm, "viterbi": viterbi}
+    parts["boosting"] = partial(boosting, arguments.problems)
+    print(f"{torch.get_num_threads()} thread(s)")
+    for part in arguments.parts:
+        parts[part]()
+
+
+if __name__ == "__main__":
+    main()
