@@ -8,9 +8,9 @@ from aupt.face.finder import SAME_FACE, Sighting
 from aupt.face.likeness import Look
 from aupt.face.squares import Squares, distance
 
-# Likenesses. One person's was mostly above 0.75, and two people's mostly below 0.6.
-_NEXT_FRAME = 0.7
-_SAME_PLACE = 0.45
+# Likenesses: mostly above 0.9 from frame to frame, 0.6 within a person, and below 0.6 between two.
+_NEXT_FRAME = 0.8
+_SAME_PLACE = 0.55
 _ELSEWHERE = 0.7
 _IN_VIEW = 0.2
 """The head start of somebody who was in view a moment ago over somebody who is lost."""
