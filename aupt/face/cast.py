@@ -59,7 +59,8 @@ class Cast:
         images = [self._images[frame] for frame in batch]
         (scouted,) = self._finder.fit(images[-1:], person.crop[None], refine=False)
         start = person.sightings[max(person.sightings)].used
-        crops = np.linspace(start, scouted.crop if scouted else start, len(batch) + 1)[1:]
+        end = scouted.crop if scouted else start
+        crops = np.linspace(start, end, len(batch) + 1, dtype=np.complex128)[1:]
         for frame, face in zip(batch, self._finder.fit(images, crops), strict=True):
             self._admit(person, frame, face)
         for frame in [batch.start - 1, *batch]:

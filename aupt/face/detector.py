@@ -23,6 +23,10 @@ class _Level(nn.Module):
         )
         self.lateral = nn.Sequential(nn.Conv2d(outputs, lateral, 1), nn.ReLU())
 
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        x = self.blocks(x)
+        return x, self.lateral(x)
+
 
 def _way_up(channels: int, outputs: int) -> nn.Sequential:
     blocks = (DoubleBlazeBlock(channels, channels // 2, channels) for _ in range(2))
@@ -78,9 +82,9 @@ class BlazeFace(nn.Module):
     def forward(self, views: Tensor) -> tuple[Tensor, Tensor]:
         x = self.stem(views)
         laterals = []
-        for level in self.down.children():
-            x = level.blocks(x)
-            laterals.append(level.lateral(x))
+        for level in self.down:
+            x, lateral = level(x)
+            laterals.append(lateral)
         x = laterals.pop()
         for blocks in self.up:
             x = blocks(laterals.pop() + F.interpolate(x, scale_factor=2, mode="bilinear"))

@@ -1,9 +1,10 @@
 """Runs the two networks on pictures: finds faces, and fits the mesh to them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -86,7 +87,7 @@ class FaceFinder:
         for _ in range(_MAX_PASSES):
             if not len(rows):
                 break
-            pictures = [images[row] for row in rows]
+            pictures = [images[row] for row in rows.tolist()]
             landmarks, presence = self._landmarks(pictures, current, refine)
             flat = landmarks[..., 0] + 1j * landmarks[..., 1]
             left, right = flat[:, OUTER_EYE_CORNERS].T
@@ -133,14 +134,24 @@ class FaceFinder:
         self, network: Callable[[Tensor], tuple[Tensor, Tensor]], pictures: NDArray[np.float32]
     ) -> list[NDArray[np.float64]]:
         batch = torch.from_numpy(pictures).to(self._device).permute(0, 3, 1, 2)
-        # TF32 and autocast would make the landmarks jitter.
-        with (
-            torch.inference_mode(),
-            torch.autocast(self._device.type, enabled=False),
-            torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False),
-        ):
+        with torch.inference_mode(), _full_precision(self._device):
             outputs = network(batch)
         return [output.cpu().numpy().astype(np.float64) for output in outputs]
+
+
+@contextmanager
+def _full_precision(device: torch.device) -> Iterator[None]:
+    """TF32 and autocast would make the landmarks jitter."""
+    backends: Any = torch.backends
+    if device.type == "cuda":
+        operators = (backends.cudnn.conv, backends.cuda.matmul)
+    else:
+        operators = (backends.mkldnn.conv, backends.mkldnn.matmul)
+    with torch.autocast(device.type, enabled=False), ExitStack() as restore:
+        for operator in operators:
+            restore.callback(setattr, operator, "fp32_precision", operator.fp32_precision)
+            operator.fp32_precision = "ieee"
+        yield
 
 
 def _to_picture(points: NDArray[np.float64], squares: Squares, size: int) -> NDArray[np.complex128]:

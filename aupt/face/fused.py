@@ -26,7 +26,8 @@ Four: TypeAlias = tuple[Any, Any, Any, Any]
 _STEM, _BLOCK, _SQUEEZE = range(3)
 
 # Without reference counting, passing an array to a helper is free.
-_helper = numba.njit(_nrt=False, forceinline=True, error_model="numpy")
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+_helper = numba.njit(forceinline=True, **_OPTIONS)
 
 
 def fuse(network: nn.Module) -> None:
@@ -43,12 +44,12 @@ class FusedChain(nn.Module):
 
     def __init__(self, chain: Chain) -> None:
         super().__init__()
-        layers, weights = [], []
+        layers, weights, start = [], [], 0
         for block in chain:
-            start = sum(map(len, weights))
             layer, packed = _pack(block)
             layers.append((*layer, start))
             weights.append(packed)
+            start += len(packed)
         self.layers = np.array(layers, np.intp)
         self.weights = torch.cat(weights).numpy()
 
@@ -144,9 +145,14 @@ def _shortcut(x: Floats, at: int, pitch: int, channels: int, stride: int) -> Any
 
 @_helper
 def _layer(
-    x: Floats, side: int, layer: NDArray[np.intp], weights: Floats, out: Floats, mixed: Floats
+    x: Floats,
+    side: int,
+    layer: tuple[int, int, int, int, int],
+    weights: Floats,
+    out: Floats,
+    mixed: Floats,
 ) -> None:
-    kind, inputs, outputs, stride, start = layer[0], layer[1], layer[2], layer[3], layer[4]
+    kind, inputs, outputs, stride, start = layer
     pitch, new_side = (side + 2) * inputs, side // stride
     new_pitch = (new_side + 2) * outputs
     panels = start + (9 * inputs if kind == _BLOCK else 0)
@@ -212,7 +218,7 @@ def _copy(source: Floats, start: int, target: Floats, to: int, count: int) -> No
         simd.store(target, to + i, simd.load(source, start + i))
 
 
-@numba.njit(cache=True, nogil=True, _nrt=False, error_model="numpy")
+@numba.njit(cache=True, nogil=True, **_OPTIONS)
 def _run(
     pictures: Floats,
     layers: NDArray[np.intp],
@@ -229,8 +235,13 @@ def _run(
             _copy(pictures, (n * side + row) * side * channels, x, inside, side * channels)
         for i in range(len(layers)):
             _clear_border(x, side, channels)
-            _layer(x, side, layers[i], weights, y, mixed)
-            x, y, side, channels = y, x, side // layers[i, 3], layers[i, 2]
+            kind, outputs, stride, start = layers[i, 0], layers[i, 2], layers[i, 3], layers[i, 4]
+            if kind == _BLOCK and channels == outputs == LANES and stride == 1:
+                # With constant sizes the thinnest block's short loops are unrolled.
+                _layer(x, side, (_BLOCK, LANES, LANES, 1, start), weights, y, mixed)
+            else:
+                _layer(x, side, (kind, channels, outputs, stride, start), weights, y, mixed)
+            x, y, side, channels = y, x, side // stride, outputs
         for row in range(side):
             inside = ((row + 1) * (side + 2) + 1) * channels
             _copy(x, inside, out, (n * side + row) * side * channels, side * channels)

@@ -113,6 +113,7 @@ class FaceMesh(nn.Module):
         refined[:, self.lips.subset] = self.lips(features, coarse)[0]
         flat, depths = [refined], [z]
         for eye in self.eyes:
+            assert isinstance(eye, Region)
             refined[:, eye.subset], iris = eye(features, coarse)
             lids = z[:, eye.subset[: points.EYELID_POINTS]]
             flat.append(iris)

@@ -8,9 +8,11 @@ Nothing here checks bounds.
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+
+# Numba's own annotation keeps the typing context as a parameter, which callers never pass.
+intrinsic: Any = extending.intrinsic
 
 LANES = 16
 _LLVM_VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -23,8 +25,8 @@ class _Vector(types.Type):
 _VECTOR = _Vector("float32x16")
 
 
-@register_model(_Vector)
-class _VectorModel(models.PrimitiveModel):
+@extending.register_model(_Vector)
+class _VectorModel(extending.models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: _Vector) -> None:
         super().__init__(manager, numba_type, _LLVM_VECTOR)
 

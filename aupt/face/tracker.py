@@ -11,7 +11,7 @@ from aupt.face.cast import Cast
 from aupt.face.finder import FaceFinder, Sighting
 from aupt.face.registration import FACE_SIZE, register, registration_squares
 from aupt.face.settings import TrackingSettings
-from aupt.face.squares import centre_of
+from aupt.face.squares import Squares, centre_of
 from aupt.face.track import Track
 from aupt.video.frame import Frame
 
@@ -71,7 +71,7 @@ class FaceTracker:
 
     def _assemble(self, frames: Mapping[int, Frame], sightings: Mapping[int, Sighting]) -> Track:
         """One face's track over `frames`, from its sightings in and around them."""
-        squares = {}
+        squares: dict[int, Squares] = {}
         for _, members in groupby(enumerate(sorted(sightings)), lambda item: item[1] - item[0]):
             run = [number for _, number in members]
             shapes = np.stack([sightings[number].landmarks for number in run])

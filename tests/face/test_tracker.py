@@ -1,4 +1,5 @@
 import weakref
+from functools import partial
 
 import numpy as np
 import pytest
@@ -56,14 +57,18 @@ def test_every_frame_gets_one_row(tracker, demo, length):
         assert first.tracked.all()
         assert first.landmarks.shape == second.landmarks.shape == (len(first), 478, 3)
         assert first.faces.shape == second.faces.shape == (len(first), 200, 200)
-        assert not (second.tracked.any() or second.landmarks.any() or second.faces.any())
+        assert not any(rows.any() for rows in (second.tracked, second.landmarks, second.faces))
 
 
-def test_a_tracker_remembers_nothing_and_ignores_autocast(tracker, demo, small):
+def test_a_tracker_remembers_nothing_and_keeps_full_precision(tracker, demo, small, request):
     (first,) = follow(tracker, demo[:20])
     follow(tracker, [scene((small, 400))] * 7)
+    matmul = torch.backends.mkldnn.matmul
+    request.addfinalizer(partial(setattr, matmul, "fp32_precision", matmul.fp32_precision))
+    matmul.fp32_precision = "bf16"
     with torch.autocast("cpu"):
         (second,) = follow(tracker, demo[:20])
+    assert matmul.fp32_precision == "bf16"
     assert torch.equal(first.landmarks, second.landmarks)
     assert torch.equal(first.faces, second.faces)
 
