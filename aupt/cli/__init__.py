@@ -1,0 +1,50 @@
+"""The ``aupt`` command. Each command imports what it needs when it runs, so help is quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from aupt import __version__
+from aupt.cli import evaluate, extract, inspect, predict, study, train
+from aupt.errors import InputError, UsageError
+
+app = typer.Typer(
+    help="Facial Action Unit events from video: onset, apex, offset and intensity.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for module in (predict, study, extract, inspect, train, evaluate):
+    for command in module.COMMANDS:
+        app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"aupt {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Exits with 0 if all was done, 1 if some input failed, and 2 after wrong usage."""
+    try:
+        app(arguments, prog_name="aupt")
+    except (InputError, UsageError, OSError) as error:
+        text = str(error)
+        if isinstance(error, OSError) and error.strerror:
+            text = ": ".join(map(str, filter(None, (error.filename, error.strerror.lower()))))
+        for line in text.splitlines():
+            print(f"error: {line}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -6,7 +6,15 @@ from aupt.facs.events import Event, find_events, is_cut
 from aupt.facs.levels import SCALES, Level, parse_level, to_scale
 from aupt.facs.phases import Phase, Phases, runs
 from aupt.facs.timing import Times, frame_edges, frame_period, nearest
-from aupt.facs.units import Region, describe_au, parse_au, parse_target, region_of, sort_aus
+from aupt.facs.units import (
+    Region,
+    describe_au,
+    parse_au,
+    parse_target,
+    region_of,
+    sort_aus,
+    split_target,
+)
 
 __all__ = [
     "EVERY_AU",
@@ -32,5 +40,6 @@ __all__ = [
     "region_of",
     "runs",
     "sort_aus",
+    "split_target",
     "to_scale",
 ]

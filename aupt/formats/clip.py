@@ -30,6 +30,11 @@ class Clip:
     extra: Mapping[str, str] = field(default_factory=dict)
     """Whatever else is known, by heading. It passes through to the results."""
 
+    @property
+    def faces(self) -> int:
+        """How many faces must be followed to find the one that is meant."""
+        return 2 if self.face else 1
+
 
 def parse_neutral(text: str, folder: Path = Path()) -> Neutral:
     """``START-END`` in seconds, or the path of an image."""

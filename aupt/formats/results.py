@@ -1,6 +1,7 @@
 """The two tables that describe a face: one row a frame, and one row an event."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -90,3 +91,8 @@ def _levels(estimate: Estimate) -> tuple[NDArray[np.int64], list[str]]:
     levels = (1 + estimate.level_scores.argmax(1)) * (estimate.phases > Phase.NEUTRAL)
     names = ["none", *SCALES[estimate.level_scores.shape[1]]]
     return np.where(estimate.observed, levels, -1), names
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """The same bytes on every system."""
+    table.to_csv(path, index=False, lineterminator="\n")

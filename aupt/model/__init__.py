@@ -1,0 +1,1 @@
+"""The trained detectors, from features to scores, phases and events, and their file."""

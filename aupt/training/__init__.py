@@ -1,0 +1,1 @@
+"""Choosing training frames, fitting and tuning models, and evaluating them."""

@@ -1,0 +1,84 @@
+"""``aupt demo`` and ``aupt predict``."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Option
+
+from aupt import DEMO_CLIP
+from aupt.cli.options import (
+    RESULTS,
+    Fps,
+    Inputs,
+    MergeGap,
+    MinDuration,
+    OutputFolder,
+    ShardText,
+    Threshold,
+)
+from aupt.errors import UsageError
+
+
+class Side(StrEnum):
+    left = "left"
+    right = "right"
+
+
+def demo(output: OutputFolder = RESULTS) -> None:
+    """Predict on the bundled clip, and show its events."""
+    import pandas as pd
+
+    from aupt.cli.terminal import print_table
+
+    predict([DEMO_CLIP], output)
+    shown = ["au", "start_s", "apex_start_s", "apex_end_s", "end_s", "peak_intensity", "peak_level"]
+    events = pd.read_csv(output / "demo.events.csv")
+    print()
+    print_table(events[events.columns.intersection(shown)])
+    print(f"\nThe clip is {DEMO_CLIP}\nIts timeline is {output / 'demo.timeline.png'}")
+
+
+def predict(
+    inputs: Inputs,
+    output: OutputFolder = RESULTS,
+    model: Annotated[str, Option(metavar="FILE", help="A model from aupt train.")] = "starter",
+    aus: Annotated[
+        str | None, Option(metavar="LIST|all", help="As 12,45. By default, the checked AUs.")
+    ] = None,
+    faces: Annotated[int, Option(metavar="N", help="How many faces to follow.")] = 1,
+    face: Annotated[Side | None, Option(help="Which of two people to follow.")] = None,
+    neutral: Annotated[
+        str | None,
+        Option(metavar="IMAGE|START-END", help="The resting face: an image, or seconds as 0-2.5."),
+    ] = None,
+    fps: Fps = None,
+    threshold: Threshold = 0.5,
+    min_duration: MinDuration = 0.0,
+    merge_gap: MergeGap = 0.0,
+    device: Annotated[str, Option(metavar="D", help="auto, cpu, cuda or cuda:N.")] = "auto",
+    shard: ShardText = "0/1",
+) -> None:
+    """Find AU events in videos.
+
+    Writes NAME.events.csv, NAME.frames.csv and NAME.timeline.png for each. Running it again skips
+    what is finished, and never overwrites a result that you have edited.
+    """
+    from aupt.cli.terminal import Terminal
+    from aupt.formats.clip import parse_neutral
+    from aupt.jobs.predicting import Options, predict_files
+    from aupt.jobs.sharding import Shard
+    from aupt.model.events import EventRules
+
+    try:
+        resting = parse_neutral(neutral) if neutral else None
+    except ValueError as error:
+        raise UsageError(error) from None
+    rules = EventRules(threshold, min_duration, merge_gap)
+    side = face.value if face else None
+    options = Options(model, aus, faces, side, resting, fps, rules, device, Shard.parse(shard))
+    report = predict_files(inputs, output, options, Terminal())
+    print(report.summary(output))
+    report.failures.raise_any()
+
+
+COMMANDS = (demo, predict)

@@ -1,0 +1,126 @@
+"""All measures of one AU, for any mix of subjects: all of them, one fold, or a resample."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from aupt.facs import SCALES
+from aupt.metrics.ranking import Duels, Floats
+from aupt.metrics.tallies import DURATIONS, STATES, TIMINGS, TRANSITIONS, Outcome, tally
+
+Totals = Callable[[str], Floats]
+
+
+class Scoreboard:
+    """A measure that is undefined, such as recall without a positive, is NaN."""
+
+    def __init__(self, outcomes: Sequence[Outcome], subjects: Sequence[str]) -> None:
+        own = {subject: list[Outcome]() for subject in subjects}
+        for outcome in outcomes:
+            own[outcome.subject].append(outcome)
+        self._tallies: dict[str, Floats] = defaultdict(lambda: np.zeros(len(subjects)))
+        for index, group in enumerate(own.values()):
+            for name, count in (item for outcome in group for item in tally(outcome)):
+                self._tallies[name][index] += count
+
+        def duels(pairs_of: Callable[[Outcome], tuple[np.ndarray, np.ndarray]]) -> Duels:
+            nothing = (np.empty(0, bool), np.empty(0))
+            joined = [zip(nothing, *map(pairs_of, group), strict=True) for group in own.values()]
+            truths, scores = zip(*(map(np.concatenate, parts) for parts in joined), strict=True)
+            return Duels.between(truths, scores)
+
+        self._activation = duels(Outcome.activation)
+        steps = max((outcome.grading()[1].shape[1] for outcome in outcomes), default=0)
+        self._levels = {
+            name: duels(lambda outcome, rank=rank: _against_the_rest(outcome, rank))  # type: ignore[misc]
+            for rank, name in enumerate(SCALES.get(steps, ()))
+        }
+
+    def measures(self, weights: Floats) -> pd.DataFrame:
+        """A row of measures for each row of ``weights`` (B, subjects)."""
+
+        def total(name: str) -> Floats:
+            return weights @ self._tallies[name]
+
+        levels = {f"auc_level_{name}": duels.auc(weights) for name, duels in self._levels.items()}
+        return pd.DataFrame(
+            {"auc": self._activation.auc(weights)}
+            | _frame_measures(total)
+            | _phase_measures(total)
+            | _event_measures(total)
+            | {"auc_level": pd.DataFrame(levels, range(len(weights)), dtype=float).mean(axis=1)}
+            | levels
+            | _level_measures(total)
+        )
+
+
+def _against_the_rest(outcome: Outcome, rank: int) -> tuple[np.ndarray, np.ndarray]:
+    true, scores = outcome.grading()
+    return true == rank, scores[:, rank] if len(true) else np.empty(0)
+
+
+def _ratio(above: Floats, below: Floats) -> Floats:
+    return np.divide(above, below, out=np.full(len(below), np.nan), where=below > 0)
+
+
+def _f1(total: Totals, name: str) -> Floats:
+    hits = 2 * total(f"{name}_tp")
+    return _ratio(hits, hits + total(f"{name}_fp") + total(f"{name}_fn"))
+
+
+def _frame_measures(total: Totals) -> dict[str, Floats]:
+    tn, fp, fn, tp = (total(f"score_{kind}") for kind in ("tn", "fp", "fn", "tp"))
+    return {
+        "accuracy": _ratio(tp + tn, tp + tn + fp + fn),
+        "precision": _ratio(tp, tp + fp),
+        "recall": _ratio(tp, tp + fn),
+        "f1": _f1(total, "score"),
+        "tracked": _ratio(total("observed"), tp + tn + fp + fn),
+    }
+
+
+def _phase_measures(total: Totals) -> dict[str, Floats]:
+    confusion = np.array([[total(f"{true}_as_{said}") for said in STATES] for true in STATES])
+    # Labels without phases have only neutral frames here, which say nothing about phases.
+    confusion *= confusion[1:].any((0, 1))
+    true, said = confusion.sum(1), confusion.sum(0)
+    measures = {
+        f"f1_{state}": _ratio(2 * confusion[i, i], (true[i] + said[i]) * (true[i] > 0))
+        for i, state in enumerate(STATES)
+    }
+    measures["f1_act"] = _f1(total, "decoded")
+    for i, state in enumerate(STATES):
+        measures |= {
+            f"{state}_as_{s}": _ratio(confusion[i, j], true[i]) for j, s in enumerate(STATES)
+        }
+    for transition in TRANSITIONS:
+        counts = {f"{transition}_{when}": total(f"{transition}_{when}") for when in TIMINGS}
+        measures |= {name: _ratio(n, np.sum([*counts.values()], 0)) for name, n in counts.items()}
+    for part in DURATIONS:
+        error = _ratio(total(f"{part}_duration_error"), total(f"{part}_durations"))
+        measures[f"{part}_duration_error_frames"] = error
+    return measures
+
+
+def _event_measures(total: Totals) -> dict[str, Floats]:
+    tp, fp, fn = (total(f"event_{kind}") for kind in ("tp", "fp", "fn"))
+    return {
+        "events": tp + fn,
+        "event_precision": _ratio(tp, tp + fp),
+        "event_recall": _ratio(tp, tp + fn),
+        "event_f1": _f1(total, "event"),
+        "event_f1_always_on": _f1(total, "always_on"),
+        "onset_error_ms": 1000 * _ratio(total("start_error_s"), total("starts")),
+        "false_events_per_min": 60 * _ratio(fp, total("seconds")),
+    }
+
+
+def _level_measures(total: Totals) -> dict[str, Floats]:
+    n, x, y, xx, yy, xy = (total(f"level_{term}") for term in ("n", "x", "y", "xx", "yy", "xy"))
+    return {
+        # For two raters ICC(3,1) is twice the covariance over the sum of the variances.
+        "intensity_icc": _ratio(2 * (n * xy - x * y), n * xx - x * x + n * yy - y * y),
+        "intensity_mae": _ratio(total("level_error"), n),
+    }

@@ -1,0 +1,56 @@
+"""The measures of all AUs as tidy tables."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from aupt.metrics.scoreboard import Scoreboard
+from aupt.metrics.tallies import Outcome
+
+RESAMPLES = 1000
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Each table has ``mean`` as one more AU: the mean over the AUs where a measure is defined."""
+
+    pooled: pd.DataFrame
+    """``au, metric, value`` over all frames."""
+    intervals: pd.DataFrame
+    """``au, metric, low, high``: the middle 95% when subjects are drawn with replacement."""
+    folds: pd.DataFrame
+    """``fold, au, metric, value``"""
+
+    @property
+    def wide(self) -> pd.DataFrame:
+        """The pooled values with a row per AU and a column per metric."""
+        table = self.pooled.pivot(index="au", columns="metric", values="value")
+        return table.loc[self.pooled["au"].unique(), self.pooled["metric"].unique()]
+
+
+def score_outcomes(
+    outcomes: Mapping[str, Sequence[Outcome]], folds: Mapping[str, str], seed: int = 0
+) -> Scores:
+    """``outcomes`` are by AU, and ``folds`` name each subject's fold."""
+    subjects, names, count = list(folds), list(dict.fromkeys(folds.values())), len(folds)
+    resamples = np.random.default_rng(seed).multinomial(count, [1 / count] * count, RESAMPLES)
+    in_fold = [[folds[subject] == name for subject in subjects] for name in names]
+    weights = np.vstack([np.ones(count), in_fold, resamples])
+
+    boards = {au: Scoreboard(own, subjects).measures(weights) for au, own in outcomes.items()}
+    boards["mean"] = pd.concat(boards).groupby(level=1).mean()
+    table = pd.concat(boards, axis=1, names=["au", "metric"])
+
+    def tidy(**values: pd.Series) -> pd.DataFrame:
+        return pd.DataFrame(values).reset_index()
+
+    # One subject drawn again and again would give an interval of no width.
+    resampled = table.iloc[1 + len(names) :] * (1 if count > 1 else np.nan)
+    per_fold = {name: tidy(value=table.iloc[row]) for row, name in enumerate(names, 1)}
+    return Scores(
+        pooled=tidy(value=table.iloc[0]),
+        intervals=tidy(low=resampled.quantile(0.025), high=resampled.quantile(0.975)),
+        folds=pd.concat(per_fold, names=["fold"]).reset_index(0).reset_index(drop=True),
+    )

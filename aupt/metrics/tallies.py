@@ -1,0 +1,120 @@
+"""What there is to count in one clip. Tallies add up over clips, and measures are their ratios."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aupt.facs import (
+    Estimate,
+    Event,
+    Phase,
+    Phases,
+    Times,
+    find_events,
+    frame_edges,
+    is_cut,
+    to_scale,
+)
+from aupt.metrics.matching import match_events
+
+STATES = ("neutral", "onset", "apex", "offset")
+TRANSITIONS = ("neutral_onset", "onset_apex", "apex_offset", "offset_neutral")
+TIMINGS = ("early", "on_time", "late")
+DURATIONS = {"onset": (0, 1), "apex": (1, 2), "offset": (2, 3), "total": (0, 3)}
+"""Each lasts from one of the ``TRANSITIONS`` to another."""
+
+Tally = Iterator[tuple[str, float]]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One AU in one clip: its labels beside its estimate."""
+
+    subject: str
+    time_s: Times
+    truth: Phases
+    levels: NDArray[np.int8]
+    estimate: Estimate
+    judge_phases: bool = True
+    """Whether the clip counts towards the measures of phases."""
+
+    @property
+    def known(self) -> NDArray[np.bool_]:
+        return self.truth != Phase.UNKNOWN
+
+    def activation(self) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
+        """Truth and score in the known frames. A frame that was not observed scores 0."""
+        return self.truth[self.known] > 0, np.nan_to_num(self.estimate.score[self.known])
+
+    def grading(self) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        """The true level and the levels' scores, in the observed frames that have one."""
+        if (scores := self.estimate.level_scores) is None:
+            return np.empty(0, np.int64), np.empty((0, 0))
+        ranks = to_scale(self.levels, scores.shape[1])
+        graded = (ranks >= 0) & (self.truth > 0) & self.estimate.observed
+        return ranks[graded], scores[graded]
+
+
+def tally(outcome: Outcome) -> Tally:
+    """Named counts; a name can come more than once."""
+    active, score = outcome.activation()
+    yield from _binary("score", active, score >= 0.5)
+    yield "observed", outcome.estimate.observed[outcome.known].sum()
+    yield "seconds", np.diff(frame_edges(outcome.time_s))[outcome.known].sum()
+    if outcome.judge_phases:
+        decoded = outcome.estimate.phases.clip(0)
+        yield from _binary("decoded", active, decoded[outcome.known] > 0)
+        for (i, true), (j, said) in product(enumerate(STATES), repeat=2):
+            yield f"{true}_as_{said}", ((outcome.truth == i) & (decoded == j)).sum()
+    yield from _events(outcome)
+    yield from _levels(outcome)
+
+
+def _binary(name: str, truth: NDArray[np.bool_], said: NDArray[np.bool_]) -> Tally:
+    counts = np.bincount(2 * truth + said, minlength=4).tolist()
+    return zip((f"{name}_{kind}" for kind in ("tn", "fp", "fn", "tp")), counts, strict=True)
+
+
+def _events(outcome: Outcome) -> Tally:
+    labelled, known, time_s = find_events(outcome.truth), outcome.known, outcome.time_s
+    found = match_events(labelled, outcome.estimate.events, known)
+    always_on = match_events(labelled, [Event(0, len(known) - 1)], known)
+    for name, matching in (("event", found), ("always_on", always_on)):
+        yield f"{name}_tp", len(matching.pairs)
+        yield f"{name}_fp", matching.false
+        yield f"{name}_fn", matching.missed
+
+    for truth, guess in found.pairs:
+        cut_start, cut_end = is_cut(truth, known)
+        if not cut_start:
+            yield "starts", 1
+            yield "start_error_s", abs(time_s[guess.start] - time_s[truth.start])
+        if truth.apex is None or guess.apex is None or not outcome.judge_phases:
+            continue
+        true, said = (
+            (e.start, a[0], a[1] + 1, e.end + 1)
+            for e, a in ((truth, truth.apex), (guess, guess.apex))
+        )
+        # Where labels run into the clip's edge, the true moment lies somewhere beyond it.
+        seen = [
+            not (cut_start and frame == truth.start) and not (cut_end and frame > truth.end)
+            for frame in true
+        ]
+        for k in np.flatnonzero(seen):
+            yield f"{TRANSITIONS[k]}_{TIMINGS[1 + np.sign(said[k] - true[k])]}", 1
+        for part, (a, b) in DURATIONS.items():
+            if seen[a] and seen[b]:
+                yield f"{part}_durations", 1
+                yield f"{part}_duration_error", abs(said[b] - said[a] - (true[b] - true[a]))
+
+
+def _levels(outcome: Outcome) -> Tally:
+    true, scores = outcome.grading()
+    if len(true):
+        said = scores.argmax(1)
+        terms = {"n": true * 0 + 1, "x": true, "y": said, "error": abs(true - said)}
+        terms |= {"xx": true * true, "yy": said * said, "xy": true * said}
+        yield from ((f"level_{name}", term.sum()) for name, term in terms.items())

@@ -1,0 +1,78 @@
+"""From a phase per frame to the events that are reported."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aupt.errors import UsageError
+from aupt.facs import Event, Phases, Times, find_events, frame_edges
+
+BRIDGED_GAP_S = 0.2
+"""An event goes on through a tracking gap this short; else one lost frame would count it twice."""
+_ROUNDING_S = 2e-3
+
+
+@dataclass(frozen=True)
+class EventRules:
+    """How users adjust the events. None of it changes a score."""
+
+    threshold: float = 0.5
+    """The score at which a frame by itself counts neither for an event nor against it."""
+    min_duration_s: float = 0.0
+    """Shorter events are dropped."""
+    merge_gap_s: float = 0.0
+    """If above 0, events of one AU that are at most this far apart become one."""
+
+    def __post_init__(self) -> None:
+        if not 0 < self.threshold < 1:
+            raise UsageError(f"the threshold must lie between 0 and 1, not {self.threshold}")
+        if not (0 <= self.min_duration_s < math.inf and 0 <= self.merge_gap_s < math.inf):
+            raise UsageError("the minimum duration and the gap to merge must be 0 s or more")
+
+
+def observed_stretches(time_s: Times, observed: NDArray[np.bool_]) -> list[NDArray[np.int64]]:
+    """The numbers of the observed frames, split at the gaps that are too long to bridge."""
+    frames = np.flatnonzero(observed)
+    gaps = time_s[frames[1:]] - time_s[frames[:-1] + 1]
+    cuts = np.flatnonzero(gaps > BRIDGED_GAP_S + _ROUNDING_S) + 1
+    return np.split(frames, cuts) if len(frames) else []
+
+
+def settle_events(
+    phases: Phases,
+    time_s: Times,
+    stretches: Iterable[NDArray[np.int64]],
+    find_apex: Callable[[Event], tuple[int, int]],
+    rules: EventRules,
+) -> tuple[Event, ...]:
+    """The events in the ``observed_stretches``. ``find_apex`` serves those that have none."""
+    edges = frame_edges(time_s)
+    events = (event for frames in stretches for event in _joined(phases, frames, edges, rules))
+    return tuple(
+        replace(event, apex=event.apex or find_apex(event))
+        for event in events
+        if edges[event.end + 1] - edges[event.start] + _ROUNDING_S >= rules.min_duration_s
+    )
+
+
+def _joined(
+    phases: Phases, frames: NDArray[np.int64], edges: Times, rules: EventRules
+) -> Iterator[Event]:
+    held, held_until = None, 0
+    for found in find_events(phases[frames]):
+        apex = found.apex and (int(frames[found.apex[0]]), int(frames[found.apex[1]]))
+        event = Event(int(frames[found.start]), int(frames[found.end]), apex)
+        if held:
+            only_a_gap = found.start == held_until + 1 and event.start > held.end + 1
+            apart_s = edges[event.start] - edges[held.end + 1] - _ROUNDING_S
+            if only_a_gap or (rules.merge_gap_s and apart_s <= rules.merge_gap_s):
+                apexes = [*(held.apex or ()), *(event.apex or ())]
+                event = Event(held.start, event.end, (apexes[0], apexes[-1]) if apexes else None)
+            else:
+                yield held
+        held, held_until = event, found.end
+    if held:
+        yield held

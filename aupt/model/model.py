@@ -1,0 +1,68 @@
+"""A trained model: a detector per AU, and how video must be described for them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pydantic import ConfigDict, with_config
+from torch import Tensor
+
+from aupt.errors import UsageError
+from aupt.facs import parse_target, sort_aus
+from aupt.model.classifier import Classifier
+from aupt.model.detector import Detector
+from aupt.pipeline.settings import FeatureSettings
+
+MAX_FPS = 1000
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What a model was trained on, and how. It names no person and no path."""
+
+    aupt_version: str
+    corpus: str
+    subjects: int
+    clips: int
+    frames: int
+    events: dict[str, int]
+    settings: dict[str, Any]
+
+
+@with_config(ConfigDict(arbitrary_types_allowed=True, extra="forbid"))
+@dataclass(frozen=True)
+class Model:
+    fps: float
+    features: FeatureSettings
+    mean_shape: Tensor
+    detectors: tuple[Detector, ...]
+    unchecked: tuple[str, ...]
+    """AUs that are reported only when asked for, and then marked."""
+    provenance: Provenance
+
+    def __post_init__(self) -> None:
+        if not 0 < self.fps <= MAX_FPS:
+            raise ValueError(f"a model's frame rate must be up to {MAX_FPS}, not {self.fps}")
+
+    @property
+    def aus(self) -> tuple[str, ...]:
+        return tuple(detector.au for detector in self.detectors)
+
+    @property
+    def classifiers(self) -> Sequence[Classifier]:
+        return [classifier for detector in self.detectors for classifier in detector.classifiers]
+
+    def select(self, aus: str | Iterable[str | int] | None) -> "Model":
+        """The model of some AUs: a list, "12,45", "all", or None for the checked ones."""
+        if aus is None:
+            aus = [au for au in self.aus if au not in self.unchecked]
+        elif isinstance(aus, str):
+            aus = self.aus if aus.casefold() == "all" else aus.strip("[]").replace(",", " ").split()
+        try:
+            wanted = sort_aus(map(parse_target, aus))
+        except ValueError as error:
+            raise UsageError(error) from None
+        if (missing := [au for au in wanted if au not in self.aus]) or not wanted:
+            lack = f"the model has no {', '.join(missing)}" if missing else "no AU is chosen"
+            raise UsageError(f"{lack}; choose from {', '.join(self.aus)}")
+        return replace(self, detectors=tuple(d for d in self.detectors if d.au in wanted))

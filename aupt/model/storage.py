@@ -1,0 +1,99 @@
+"""The ``.aupt`` file: safetensors, with the model's structure as JSON in its metadata.
+
+Loading fills dataclasses whose types are fixed here in the code. Nothing in a file is unpickled,
+imported or instantiated by name.
+"""
+
+import hashlib
+import json
+import os
+from dataclasses import fields
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
+
+import torch
+from pydantic import TypeAdapter
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from aupt.errors import InputError, UsageError
+from aupt.model.model import Model
+from aupt.pipeline.staging import staged
+
+FORMAT_VERSION = 1
+STARTER = Path(__file__).with_name("starter.aupt")
+MAX_BYTES = 1 << 30
+
+
+def model_path(name: str | os.PathLike[str]) -> Path:
+    """The file that ``--model`` means."""
+    return STARTER if name == "starter" else Path(name)
+
+
+def model_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def check_replaceable(path: Path) -> None:
+    """Before the long work: ``path`` can be written, and is no file of the user's but a model."""
+    if path.exists():
+        try:
+            load_model(path)
+        except InputError:
+            raise UsageError(f"{path} exists and is not a model; choose another -o") from None
+    path.parent.mkdir(parents=True, exist_ok=True)
+    TemporaryFile(dir=path.parent).close()
+
+
+def save_model(model: Model, path: Path) -> None:
+    tensors: dict[str, Tensor] = {}
+
+    def encode(value: Any) -> dict[str, Any]:
+        if not isinstance(value, Tensor):
+            return {field.name: getattr(value, field.name) for field in fields(value)}
+        tensors[name := str(len(tensors))] = value.cpu().clone(
+            memory_format=torch.contiguous_format
+        )
+        return {"$tensor": name}
+
+    structure = json.loads(json.dumps(model, default=encode))
+    header = {"format": FORMAT_VERSION, "sha256": _digest(structure, tensors), "model": structure}
+    # One entry, as safetensors writes several in a random order and equal models should be equal.
+    content = save(tensors, {"aupt": json.dumps(header, separators=(",", ":"))})
+    with staged(path) as draft:
+        draft.write_bytes(content)
+
+
+def load_model(path: Path, device: torch.device | str = "cpu") -> Model:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ValueError
+        with safe_open(path, "pt") as file:
+            header = json.loads(file.metadata()["aupt"])
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if header["format"] > FORMAT_VERSION:
+            raise InputError(f"{path}: this model is from a newer aupt; upgrade aupt to use it")
+        if header["sha256"] != _digest(header["model"], tensors):
+            raise ValueError
+
+        def decode(node: dict[str, Any]) -> object:
+            return tensors[node["$tensor"]].to(device) if "$tensor" in node else node
+
+        structure = json.loads(json.dumps(header["model"]), object_hook=decode)
+        return TypeAdapter(Model).validate_python(structure)
+    except InputError:
+        raise
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such file") from None
+    except (SafetensorError, OSError, KeyError, TypeError, ValueError, RecursionError):
+        raise InputError(f"{path}: not an aupt model, or a damaged one") from None
+
+
+def _digest(structure: object, tensors: dict[str, Tensor]) -> str:
+    digest = hashlib.sha256(json.dumps(structure).encode())
+    for name in sorted(tensors):
+        digest.update(tensors[name].numpy().tobytes())
+    return digest.hexdigest()

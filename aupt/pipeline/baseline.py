@@ -1,0 +1,69 @@
+"""A person's resting face, found without labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from aupt.errors import InputError
+from aupt.face import FaceTracker
+from aupt.features.measures import POINTS
+from aupt.formats.clip import Clip
+from aupt.pipeline.trace import Trace, shapes_of
+from aupt.video import open_video
+
+_SAMPLE = 2000
+
+
+@dataclass(frozen=True)
+class Baseline:
+    shape: Tensor
+    """(P, 2)"""
+    source: str
+    """Where it came from, in words."""
+
+
+def find_baselines(
+    clips: Sequence[Clip], traces: Sequence[Trace], tracker: FaceTracker
+) -> list[Baseline]:
+    """A baseline for each clip of one person.
+
+    The clips share one, since a baseline per clip would shrink the very difference between
+    conditions that a study looks for. It is the median shape of the neutral faces that the clips
+    name or, if they name none, of all their frames. A clip that names its own keeps that.
+    """
+    named = [_named(clip, trace, tracker) for clip, trace in zip(clips, traces, strict=True)]
+    if given := [baseline.shape[None] for baseline in named if baseline]:
+        shared = Baseline(_median(given), "the neutral face named for the subject's other clips")
+    else:
+        whose = "the clip" if len(clips) == 1 else f"the subject's {len(clips)} clips"
+        shared = Baseline(_median([trace.shapes for trace in traces]), f"the median of {whose}")
+    return [baseline or shared for baseline in named]
+
+
+def _named(clip: Clip, trace: Trace, tracker: FaceTracker) -> Baseline | None:
+    if clip.neutral is None:
+        return None
+    if isinstance(clip.neutral, Path):
+        tracks = (track for (track,) in tracker.track(open_video(clip.neutral)))
+        shapes = torch.cat([shapes_of(track)[torch.tensor(track.tracked)] for track in tracks])
+        source, failure = f"the image {clip.neutral}", f"{clip.neutral}: found no face in it"
+    else:
+        start, end = clip.neutral
+        time_s = trace.time_s[trace.samples.frames]
+        shapes = trace.shapes[torch.from_numpy(np.flatnonzero((start <= time_s) & (time_s <= end)))]
+        source = f"seconds {start:g} to {end:g}"
+        failure = f"{clip.video.path}: no face is observed in the neutral {source}"
+    if not len(shapes):
+        raise InputError(failure)
+    return Baseline(_median([shapes]), source)
+
+
+def _median(parts: Sequence[Tensor]) -> Tensor:
+    """Over evenly spaced frames, so that the cost is bounded. Zeros if there is no frame."""
+    step = 1 + sum(map(len, parts)) // _SAMPLE
+    shapes = torch.cat([part[::step] for part in parts])
+    return shapes.median(0).values if len(shapes) else shapes.new_zeros(len(POINTS), 2)

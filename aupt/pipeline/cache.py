@@ -1,0 +1,85 @@
+"""Tracked faces on disk, so that training and evaluating track each video once."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from filelock import FileLock
+
+from aupt import __version__
+from aupt.face import FaceTracker, Track
+from aupt.facs import Times
+from aupt.pipeline.cache_folder import ENTRY_SUFFIX, open_cache_folder
+from aupt.pipeline.parallel import interruptible
+from aupt.pipeline.staging import staged
+from aupt.video import Video
+
+_STRETCH = 256
+
+
+@cache
+def _record(faces: int) -> np.dtype:
+    """An entry is one such record per frame, and nothing else."""
+    return np.dtype(
+        [
+            ("time_s", "<f8"),
+            ("landmarks", "<f4", (faces, 478, 3)),
+            ("faces", "u1", (faces, 200, 200)),
+            ("tracked", "?", (faces,)),
+        ],
+        align=True,
+    )
+
+
+class FaceCache:
+    """Gives what its tracker would, tracking only what no process has tracked before."""
+
+    def __init__(self, tracker: FaceTracker) -> None:
+        self.tracker = tracker
+        self.folder = open_cache_folder()
+        self._signature = cache(lambda video: video.signature(content=True))
+
+    def timestamps(self, video: Video, faces: int = 1) -> Times:
+        """The video's frame times, without tracking it."""
+        try:
+            return np.array(np.memmap(self._entry(video, faces), _record(faces), "r")["time_s"])
+        except FileNotFoundError:
+            return video.timestamps()
+
+    def track(self, video: Video, faces: int = 1) -> Iterator[tuple[Track, ...]]:
+        entry, device = self._entry(video, faces), self.tracker.device
+        with FileLock(entry.with_suffix(".lock")):
+            if not entry.exists():
+                self._fill(entry, video, faces)
+            os.utime(entry)  # The least recently used entries are the first to go.
+            file = entry.open("rb")
+        with file:
+            while len(records := np.fromfile(file, _record(faces), _STRETCH)):
+                yield tuple(
+                    Track(
+                        records["time_s"],
+                        records["tracked"][:, face],
+                        torch.from_numpy(records["landmarks"][:, face]).to(device),
+                        torch.from_numpy(records["faces"][:, face]).to(device),
+                    )
+                    for face in range(faces)
+                )
+
+    def _entry(self, video: Video, faces: int) -> Path:
+        key = (__version__, self._signature(video), self.tracker.settings, faces)
+        return self.folder / (hashlib.sha256(repr(key).encode()).hexdigest()[:32] + ENTRY_SUFFIX)
+
+    def _fill(self, entry: Path, video: Video, faces: int) -> None:
+        with staged(entry) as draft, draft.open("wb") as file:
+            for tracks in interruptible(self.tracker.track(video, faces)):
+                records = np.zeros(len(tracks[0]), _record(faces))
+                records["time_s"] = tracks[0].time_s
+                for face, track in enumerate(tracks):
+                    records["tracked"][:, face] = track.tracked
+                    records["landmarks"][:, face] = track.landmarks.cpu().numpy()
+                    records["faces"][:, face] = track.faces.cpu().numpy()
+                file.write(records.tobytes())

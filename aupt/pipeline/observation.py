@@ -1,0 +1,79 @@
+"""One pass over a clip's faces that leaves everything a model needs to score it.
+
+Scoring has to wait for the resting face, which is known only after the last frame of a subject's
+last clip. Until then the bins that the model reads wait in a temporary file, so that memory does
+not grow with the clip.
+"""
+
+from collections.abc import Iterable, Iterator
+from tempfile import SpooledTemporaryFile
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from aupt.face import Track
+from aupt.pipeline.columns import Columns
+from aupt.pipeline.parallel import interruptible
+from aupt.pipeline.pieces import CHUNK, Cutter, Piece
+from aupt.pipeline.trace import Trace, Tracer
+
+_SPOOLED_BYTES = 1 << 22
+_BLOCK = 512
+
+
+class Observation:
+    """One face in one clip. Leaving it as a context frees its temporary file."""
+
+    trace: Trace
+
+    def __init__(self, columns: Columns, chunk: int) -> None:
+        self.columns = columns
+        self._tracer = Tracer(columns.space.settings, columns.space.fps)
+        self._cutter = Cutter(columns.margin, chunk)
+        self._spool = SpooledTemporaryFile(_SPOOLED_BYTES)  # noqa: SIM115
+
+    def feed(self, track: Track) -> None:
+        samples = self._tracer.feed(track)
+        if self.columns.n_bins:
+            self._store(self._cutter.feed(track.faces, samples))
+
+    def finish(self) -> None:
+        self._store(self._cutter.finish())
+        self.trace = self._tracer.finish()
+        del self._tracer, self._cutter
+
+    def __enter__(self) -> "Observation":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._spool.close()
+
+    def blocks(self, rest: Tensor) -> Iterator[Tensor]:
+        """The samples' features, laid out as ``columns`` says, some hundreds of rows at a time."""
+        space, total = self.columns.space, len(self.trace.samples)
+        self._spool.seek(0)
+        for start in range(0, total, _BLOCK):
+            samples = torch.arange(start, min(start + _BLOCK, total))
+            bins = np.empty((len(samples), self.columns.n_bins), np.float32)
+            self._spool.readinto(bins.reshape(-1).view(np.uint8).data)
+            geometry = space.geometry(self.trace, rest, samples)
+            yield torch.cat([torch.from_numpy(bins).to(space.device), geometry], 1)
+
+    def _store(self, pieces: Iterable[Piece]) -> None:
+        for piece in pieces:
+            self._spool.write(self.columns.appearance(piece).cpu().numpy().tobytes())
+
+
+def observe(
+    stretches: Iterable[tuple[Track, ...]], columns: Columns, chunk: int = CHUNK
+) -> list[Observation]:
+    """An observation for each face that the stretches follow."""
+    observations: list[Observation] = []
+    for tracks in interruptible(stretches):
+        observations = observations or [Observation(columns, chunk) for _ in tracks]
+        for observation, track in zip(observations, tracks, strict=True):
+            observation.feed(track)
+    for observation in observations:
+        observation.finish()
+    return observations

@@ -1,0 +1,76 @@
+"""All that is kept in memory of one face in one clip: under 1 kB a frame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from aupt.face import Track, face_box, frontalise, head_pose
+from aupt.facs import Times
+from aupt.features.measures import POINTS
+from aupt.formats.clip import Side
+from aupt.pipeline.sampling import Sampler, Samples, blend
+from aupt.pipeline.settings import FeatureSettings
+
+
+@dataclass(frozen=True)
+class Trace:
+    time_s: Times
+    tracked: NDArray[np.bool_]
+    observed: NDArray[np.bool_]
+    """(T,) tracked, and with the head turned no further than the settings allow."""
+    placement: NDArray[np.float32]
+    """(T, 6) the face's x, y and size, then yaw, pitch and roll."""
+    samples: Samples
+    shapes: Tensor
+    """(M, P, 2) at the samples."""
+    portrait: NDArray[np.uint8] | None
+    """The first registered face, to show who was followed."""
+
+
+class Tracer:
+    """Is fed a face's track in stretches, and keeps its ``Trace``."""
+
+    def __init__(self, settings: FeatureSettings, fps: float) -> None:
+        self._limits = (settings.max_yaw, settings.max_pitch)
+        self._sampler = Sampler(fps)
+        self._frames: list[tuple[NDArray, ...]] = []
+        self._samples: list[Samples] = []
+        self._shapes: list[Tensor] = []
+        self._portrait: NDArray[np.uint8] | None = None
+
+    def feed(self, track: Track) -> Samples:
+        """The samples that this stretch adds."""
+        placement = torch.cat([face_box(track.landmarks), head_pose(track.landmarks)], 1)
+        where = placement.cpu().numpy()
+        observed = track.tracked & (np.abs(where[:, 3:5]) <= self._limits).all(1)
+        self._frames.append((track.time_s.copy(), track.tracked.copy(), observed, where))
+        self._shapes.append(shapes_of(track))
+        self._samples.append(self._sampler.feed(track.time_s, observed))
+        if self._portrait is None and track.tracked.any():
+            self._portrait = track.faces[int(track.tracked.argmax())].cpu().numpy().copy()
+        return self._samples[-1]
+
+    def finish(self) -> Trace:
+        time_s, tracked, observed, placement = map(np.concatenate, zip(*self._frames, strict=True))
+        samples, self._shapes = Samples.concatenate(self._samples), [torch.cat(self._shapes)]
+        shapes = blend(self._shapes[0], samples.position)
+        return Trace(time_s, tracked, observed, placement, samples, shapes, self._portrait)
+
+
+def shapes_of(track: Track) -> Tensor:
+    """(T, P, 2) the points that geometry uses, with the head's pose removed."""
+    return frontalise(track.landmarks)[:, POINTS, :2]
+
+
+def face_on(side: Side | None, traces: Sequence[Trace]) -> int:
+    """Which of the faces followed is furthest to one side. Without a side it is the first."""
+    seen = {
+        i: np.median(t.placement[t.tracked, 0]) for i, t in enumerate(traces) if t.tracked.any()
+    }
+    if side is None or not seen:
+        return 0
+    return (min if side == "left" else max)(seen, key=seen.__getitem__)

@@ -1,0 +1,69 @@
+"""Choosing rows by bootstrapping (Jiang et al., section 4.2): learn again from the mistakes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from aupt.facs import Phase, Phases
+from aupt.metrics import auc, deal_folds
+from aupt.training.corpus import Corpus
+from aupt.training.selection import Mask, capped
+from aupt.training.settings import Settings
+from aupt.training.tasks import Task, fit_tasks
+
+_FALSE_POSITIVES_ADDED = 0.01
+_PATIENCE = 3
+_MOST_ITERATIONS = 10
+
+
+def bootstrapped(
+    corpus: Corpus,
+    tasks: Sequence[Task],
+    truth: Mapping[str, Phases],
+    settings: Settings,
+    rng: np.random.Generator,
+) -> list[Task]:
+    """Activation tasks whose rows have grown from those that they came with.
+
+    The subjects are dealt into A, B and C. A classifier trained on A's rows adds its mistakes on B
+    to B's rows, and then the other way round, until their mean score on C stops rising. An AU that
+    A or B lacks keeps its rows.
+    """
+    part_of = deal_folds(corpus.subjects.tolist(), 3, settings.seed)
+    part = np.array([part_of[subject] for subject in corpus.subjects.tolist()])
+    growing = {
+        task.au: replace(task, rows=task.rows & (part < 2))
+        for task in tasks
+        if all(replace(task, rows=task.rows & (part == side)).is_learnable for side in (0, 1))
+    }
+    done = {task.au: task for task in tasks}
+    history: dict[str, list[float]] = {au: [] for au in growing}
+    for _ in range(_MOST_ITERATIONS):
+        if not growing:
+            break
+        summed = {au: np.zeros(len(part)) for au in growing}
+        for side in (0, 1):
+            halves = [replace(task, rows=task.rows & (part == side)) for task in growing.values()]
+            margins = corpus.margins(fit_tasks(corpus, halves, settings)).cpu().numpy()
+            for (au, task), margin in zip(growing.items(), margins.T, strict=True):
+                summed[au] += margin
+                other = (part == 1 - side) & (truth[au] != Phase.UNKNOWN)
+                rows = task.rows | _mistakes(task, margin > 0, other, rng)
+                limit = settings.selection.max_frames // len(tasks)
+                growing[au] = replace(task, rows=capped({au: rows}, truth, max(limit, 10), rng))
+        for au, task in list(growing.items()):
+            judged = (part == 2) & (truth[au] != Phase.UNKNOWN)
+            history[au].append(np.nan_to_num(auc(task.positive[judged], summed[au][judged])))
+            done[au] = task
+            if len(history[au]) - 1 - np.argmax(history[au]) > _PATIENCE:
+                del growing[au]
+    return list(done.values())
+
+
+def _mistakes(task: Task, said: Mask, among: Mask, rng: np.random.Generator) -> Mask:
+    """All false negatives, and a few of the false positives, which are far more common."""
+    mistakes = among & task.positive & ~said
+    false = rng.permutation(np.flatnonzero(among & ~task.positive & said))
+    mistakes[false[: int(np.ceil(_FALSE_POSITIVES_ADDED * len(false)))]] = True
+    return mistakes

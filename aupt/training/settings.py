@@ -1,0 +1,120 @@
+"""The settings as typed values. Their defaults and meanings are in ``conf/config.yaml``."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, with_config
+
+from aupt.facs import parse_target, sort_aus
+from aupt.model.classifier import MAX_WINDOW
+from aupt.model.model import MAX_FPS
+from aupt.pipeline.settings import FeatureSettings
+
+Count = Annotated[int, Field(ge=1)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Share = Annotated[float, Field(gt=0, le=1)]
+Window = Annotated[int, Field(ge=1, le=MAX_WINDOW)]
+Auto = Literal["auto"]
+Targets = Annotated[
+    tuple[Annotated[str, BeforeValidator(parse_target)], ...],
+    BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given]),
+    AfterValidator(sort_aus),
+]
+
+
+@dataclass(frozen=True)
+class Selection:
+    method: Literal["heuristic", "dynamic", "static", "random", "bootstrap"]
+    max_frames: Annotated[int, Field(ge=10)]
+    random_frames: Count
+
+
+@dataclass(frozen=True)
+class Boost:
+    rounds: Count
+    shrinkage: Share
+    feature_fraction: Share
+    max_bins: Annotated[int, Field(ge=2)] | None
+    shortlist: Count | None
+    refresh: Count
+
+
+@dataclass(frozen=True)
+class Svm:
+    kernel: Literal["intersection", "linear", "poly", "rbf"]
+    C: Positive | Auto
+    gamma: Positive | Auto
+    degree: Count
+
+
+@dataclass(frozen=True)
+class Markov:
+    activation: bool
+    prior_weight: Annotated[float, Field(ge=0, le=1)]
+
+
+@dataclass(frozen=True)
+class Intensity:
+    levels: Literal[3, 5]
+    guided: bool
+
+
+@dataclass(frozen=True)
+class Search:
+    folds: Annotated[int, Field(ge=2)]
+    windows: Annotated[tuple[Window, ...], Field(min_length=1)]
+    C: Annotated[tuple[Positive, ...], Field(min_length=1)]
+    gamma: Annotated[tuple[Positive, ...], Field(min_length=1)]
+
+
+@dataclass(frozen=True)
+class Protocol:
+    split: Literal["folds", "phased"]
+    phase_clips: Literal["all", "with_au"]
+    min_test_frames: Count
+
+
+@dataclass(frozen=True)
+class Trainer:
+    accelerator: Literal["auto", "cpu", "cuda"]
+    devices: Count | Auto
+    num_nodes: Count
+
+
+@with_config(ConfigDict(extra="forbid"))
+@dataclass(frozen=True)
+class Settings:
+    data: dict[str, Any]
+    test_data: dict[str, Any]
+    features: FeatureSettings
+    selection: Selection
+    aus: Targets | None
+    fps: Annotated[float, Field(gt=0, le=MAX_FPS)] | None
+    seed: Annotated[int, Field(ge=0, lt=2**32)]
+    unchecked: Targets
+    window: Window | Auto
+    phase_window: Window | Auto
+    regions: bool
+    boost: Boost
+    svm: Svm
+    markov: Markov
+    intensity: Intensity
+    search: Search
+    folds: Annotated[int, Field(ge=2)] | Literal["loso"] | None
+    protocol: Protocol
+    trainer: Trainer
+
+    def __post_init__(self) -> None:
+        depth = self.features.kernel_size[0]
+        shortest = min(*self.windows("activation"), *self.windows("onset"))
+        if not self.features.static and shortest < depth:
+            raise ValueError(
+                f"a window must be at least {depth} frames, the kernel's extent in time"
+            )
+
+    def windows(self, role: str) -> tuple[int, ...]:
+        """Those left to choose from for "activation", or for "onset" or "offset"."""
+        choice = self.window if role == "activation" else self.phase_window
+        if self.features.static:
+            return (1,)
+        return self.search.windows if choice == "auto" else (choice,)

@@ -1,0 +1,119 @@
+"""The binary problems that a model's classifiers solve, and fitting many of them at once."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from aupt.facs import Region, region_of
+from aupt.learn.boosting import Stumps, boost
+from aupt.learn.svm import Kernel, fit_machines
+from aupt.model.classifier import Classifier
+from aupt.training.corpus import Corpus
+from aupt.training.selection import Mask
+from aupt.training.settings import Settings
+
+Role = Literal["activation", "onset", "offset"]
+
+
+@dataclass(frozen=True)
+class Task:
+    """One classifier to fit. The masks are over the corpus's rows."""
+
+    au: str
+    role: Role
+    rows: Mask
+    positive: Mask
+    window: int
+    C: float
+    gamma: float
+
+    @property
+    def is_learnable(self) -> bool:
+        return bool(self.positive[self.rows].any() and not self.positive[self.rows].all())
+
+
+@dataclass(frozen=True)
+class Examples:
+    """The features of the rows that some tasks of one window and region share."""
+
+    rows: np.ndarray
+    features: Tensor
+    values: Tensor
+    """(rows, features)"""
+
+    def take(self, mask: Mask) -> Tensor:
+        return torch.from_numpy(mask[self.rows]).to(self.values.device)
+
+    def margins(self, classifier: Classifier) -> Tensor:
+        return classifier(self.values[:, torch.searchsorted(self.features, classifier.features)])
+
+
+def fit_tasks(corpus: Corpus, tasks: Sequence[Task], settings: Settings) -> list[Classifier]:
+    """Section 3.3: GentleBoost for a phase; for activation, an SVM on the features it picks."""
+    fitted = {}
+    for group, examples in grouped(corpus, tasks, settings):
+        own = [tasks[index] for index in group]
+        for index, task, stumps in zip(group, own, boosted(examples, own, settings), strict=True):
+            if task.role == "activation":
+                (fitted[index],) = machines(examples, task, stumps, settings, [task.C])
+            else:
+                fitted[index] = as_classifier(examples, task, stumps)
+        del examples  # Before the next group's are made.
+    return [fitted[index] for index in range(len(tasks))]
+
+
+def grouped(
+    corpus: Corpus, tasks: Sequence[Task], settings: Settings
+) -> Iterator[tuple[list[int], Examples]]:
+    """The numbers of the tasks that can share one matrix, with that matrix."""
+    groups: dict[tuple[int, Region], list[int]] = defaultdict(list)
+    for index, task in enumerate(tasks):
+        groups[task.window, region_of(task.au) if settings.regions else "whole"].append(index)
+    for (window, region), group in groups.items():
+        rows = np.flatnonzero(np.any([tasks[index].rows for index in group], 0))
+        features = corpus.space.features_in(region)
+        yield group, Examples(rows, features, corpus.describe(rows, window, features))
+
+
+def boosted(examples: Examples, tasks: Sequence[Task], settings: Settings) -> list[Stumps]:
+    labels = torch.stack([examples.take(task.positive) for task in tasks], 1)
+    weights = torch.stack([_balanced(examples, task) for task in tasks], 1)
+    return boost(examples.values, labels, weights, seed=settings.seed, **asdict(settings.boost))
+
+
+def as_classifier(examples: Examples, task: Task, stumps: Stumps) -> Classifier:
+    columns, renumbered = stumps.feature.unique(return_inverse=True)
+    low = torch.zeros(len(columns), device=columns.device)
+    return Classifier(
+        task.window, examples.features[columns], low, low + 1, replace(stumps, feature=renumbered)
+    )
+
+
+def machines(
+    examples: Examples, task: Task, stumps: Stumps, settings: Settings, costs: Sequence[float]
+) -> list[Classifier]:
+    """An SVM for each value of C, on the stumps' features scaled to 0..1."""
+    columns, weights = stumps.feature.unique(), _balanced(examples, task)
+    values, used = examples.values[:, columns], weights > 0
+    low, high = values[used].aminmax(dim=0)
+    span = torch.where(high > low, high - low, 1)
+    kernel = Kernel(settings.svm.kernel, task.gamma / len(columns), settings.svm.degree, coef0=1.0)
+    fitted = fit_machines(
+        (values[used] - low) / span,
+        examples.take(task.positive)[used].expand(len(costs), -1),
+        weights.new_tensor(costs)[:, None] * weights[used],
+        kernel,
+    )
+    return [Classifier(task.window, examples.features[columns], low, span, m) for m in fitted]
+
+
+def _balanced(examples: Examples, task: Task) -> Tensor:
+    """Weights with a mean of 1 over the task's rows, half of it on each class."""
+    rows, positive = examples.take(task.rows), examples.take(task.positive)
+    share = positive[rows].float().mean()
+    return torch.where(rows, 0.5 / torch.where(positive, share, 1 - share), 0)

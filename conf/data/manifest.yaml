@@ -1,0 +1,2 @@
+_target_: aupt.data.ManifestModule
+fps: null  # for folders of frames whose rows give none

@@ -1,0 +1,5 @@
+defaults:
+  - lpq_top
+  - _self_
+
+descriptor: lpq

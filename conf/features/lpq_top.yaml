@@ -1,0 +1,10 @@
+descriptor: lpq_top
+kernel_size: [3, 7, 7]  # Wt, Wy, Wx
+blocks: [10, 10]
+geometry: false
+max_yaw: 90  # degrees beyond which a frame counts as not observed
+max_pitch: 90
+tracking:
+  registration: stable  # paper: on the eyes, nose and mouth
+  smoothing: 2.0
+  min_confidence: 0.5

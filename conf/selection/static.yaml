@@ -1,0 +1,5 @@
+defaults:
+  - heuristic
+  - _self_
+
+method: static
