@@ -1,8 +1,8 @@
 """The learners beside their peers, on seeded synthetic data and with the same threads.
 
-python -m benchmarks.learning [boosting] [settings] [svm] [viterbi]
+python -m benchmarks.learning {boosting,settings,svm,viterbi}... [--problems K...]
 
-`boosting` needs lightgbm and xgboost, and `viterbi` needs hmmlearn.
+`boosting` needs lightgbm and xgboost, which are slow on 32 problems; `viterbi` needs hmmlearn.
 """
 
 import argparse
@@ -91,7 +91,7 @@ def compare_fits(X: Tensor, y: Tensor, fits: Mapping[str, Callable[..., Any]]) -
     for name in fits:
         margins = np.stack([model(X[-TEST_ROWS:]) for model in models[name]], 1)
         accuracy = ((margins > 0) == y[-TEST_ROWS:].numpy()).mean()
-        print(f"  {name:<44}{seconds[name]:8.1f} s   test accuracy {accuracy:.3f}")
+        print(f"{seconds[name]:8.1f} s   test accuracy {accuracy:.3f}   {name}")
 
 
 def boosting(problems: list[int]) -> None:
@@ -117,7 +117,7 @@ def settings() -> None:
         FAST | {"shrinkage": SHRINKAGE},
         FAST | {"shrinkage": SHRINKAGE, "feature_fraction": 0.25},
     ]
-    fits = {" ".join(f"{k}={v}" for k, v in c.items()): partial(fit_aupt, **c) for c in choices}
+    fits = {str(choice or "exact"): partial(fit_aupt, **choice) for choice in choices}
     compare_fits(*histograms(ROWS + TEST_ROWS, 8000, 16, telling=0.025), fits)
     corpus = histograms(3000 + TEST_ROWS, FEATURES, 14, telling=0.01)
     compare_fits(*corpus, {"shortlist": partial(fit_aupt, **FAST, shrinkage=SHRINKAGE)})
