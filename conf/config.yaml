@@ -23,7 +23,7 @@ boost:
   shrinkage: 0.3
   feature_fraction: 0.3
   max_bins: 16  # null searches every threshold of every feature
-  shortlist: 1000  # null searches all features in every round
+  shortlist: 256  # null searches all features in every round
   refresh: 20
 
 svm:
