@@ -18,7 +18,7 @@ from aupt.training.corpus import Corpus, Recording
 from aupt.training.fitting import fit_model
 from aupt.training.loading import Loader, median_rate
 from aupt.training.settings import Settings
-from aupt.training.splits import split_subjects
+from aupt.training.splits import Split, split_subjects
 from aupt.training.targets import choose_aus
 
 
@@ -74,12 +74,7 @@ def cross_validate(data: Path, settings: Settings, progress: Progress = SILENT) 
     """Each subject is tested by a model fitted, tuned and calibrated on the other folds alone."""
     module, loader = open_corpus(settings.data, data), _loader(settings, progress)
     clips = loader.read(module)
-    splits = split_subjects(clips, settings, data)
-    trainings = {
-        f" outside fold {split.name}": [clip for clip in clips if clip.subject in split.train]
-        for split in splits
-    }
-    aus = choose_aus(module, {"": clips} | trainings, settings.aus, progress)
+    splits, aus = plan_folds(module, clips, settings, progress)
     tests = {
         split.name: _long_enough(module, [c for c in clips if c.subject in split.test], settings)
         for split in splits
@@ -97,6 +92,18 @@ def cross_validate(data: Path, settings: Settings, progress: Progress = SILENT) 
     return Evaluation(protocol, settings, models, tested)
 
 
+def plan_folds(
+    module: CorpusModule, clips: Sequence[CodedClip], settings: Settings, progress: Progress
+) -> tuple[list[Split], tuple[str, ...]]:
+    """The splits, and the AUs that each of them can teach, from the labels alone."""
+    splits = split_subjects(clips, settings, module.root)
+    trainings = {
+        f" outside fold {split.name}": [clip for clip in clips if clip.subject in split.train]
+        for split in splits
+    }
+    return splits, choose_aus(module, {"": clips} | trainings, settings.aus, progress)
+
+
 def evaluate_across(
     data: Path, test: Path, settings: Settings, progress: Progress = SILENT
 ) -> Evaluation:
@@ -104,6 +111,9 @@ def evaluate_across(
     module, other = open_corpus(settings.data, data), open_corpus(settings.test_data, test)
     loader = _loader(settings, progress)
     clips, unseen = loader.read(module), _long_enough(other, loader.read(other), settings)
+    if settings.protocol.split == "phased":
+        (split,) = split_subjects(clips, settings, data)
+        clips = [clip for clip in clips if clip.subject in split.train]
     seen = {(clip.clip.video.path.resolve(), clip.clip.face) for clip in clips}
     if both := [
         c.clip.video.path for c in unseen if (c.clip.video.path.resolve(), c.clip.face) in seen
