@@ -44,15 +44,18 @@ def register(image: Image, square: Squares) -> NDArray[np.uint8]:
     )
 
 
-@cache
-def _target(registration: str) -> Tensor:
-    """Where the anchors belong, in sides of the registered picture from its centre."""
+def registered_template() -> Tensor:
+    """(478, 2) the template face in the registered picture, in its sides from its centre."""
     shape = template(torch.device("cpu"))[:, :2]
     left, right = _anchors(shape, "paper")[:2]
     pixels = (shape - (left + right) / 2) * EYE_DISTANCE / (right - left).norm()
-    return (
-        _anchors(pixels + torch.tensor([0, _EYE_HEIGHT - FACE_SIZE / 2]), registration) / FACE_SIZE
-    )
+    return (pixels + torch.tensor([0, _EYE_HEIGHT - FACE_SIZE / 2])) / FACE_SIZE
+
+
+@cache
+def _target(registration: str) -> Tensor:
+    """Where the anchors belong."""
+    return _anchors(registered_template(), registration)
 
 
 def _anchors(shape: Tensor, registration: str) -> Tensor:
