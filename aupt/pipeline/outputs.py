@@ -79,7 +79,7 @@ class Outputs:
                 new = {}
                 for suffix, write in writers.items():
                     write(draft := stack.enter_context(staged(self.path(name, suffix))))
-                    new[suffix] = [_fingerprint(draft)]
+                    new[suffix] = [fingerprint(draft)]
                 # Someone may have edited a result while the new one was being computed.
                 self._check_replaceable(name, video, list(writers))
                 old = (self._receipt(name) or receipt).files
@@ -109,7 +109,7 @@ class Outputs:
         files = receipt.files if receipt else {}
         present = [s for s in dict.fromkeys([*suffixes, *files]) if self.path(name, s).exists()]
         for suffix in present:
-            if _fingerprint(path := self.path(name, suffix)) not in files.get(suffix, ()):
+            if fingerprint(path := self.path(name, suffix)) not in files.get(suffix, ()):
                 why = "has been edited" if suffix in files else "was not written by aupt"
                 raise InputError(f"{path}: this file {why} and would be overwritten; {advice}")
         if not (receipt and present):
@@ -143,7 +143,7 @@ def _plain(values: Mapping[str, Any]) -> dict[str, Any]:
     return json.loads(json.dumps(values, default=str))
 
 
-def _fingerprint(path: Path) -> str:
+def fingerprint(path: Path) -> str:
     with path.open("rb") as file:
         return (
             f"{path.stat().st_size}:{hashlib.sha256(file.read(_FINGERPRINTED_BYTES)).hexdigest()}"
