@@ -32,6 +32,8 @@ class Recording:
     """Which of the faces followed is the subject's."""
     trace: Trace
     rest: Tensor
+    baseline: str = ""
+    """Where the resting shape came from, in words."""
 
     def tracks(self, cache: FaceCache) -> Iterator[tuple[Track]]:
         clip = self.coded.clip
@@ -156,5 +158,7 @@ def track_corpus(
         traces = [followed[index][1] for index in own]
         baselines = find_baselines([clips[index].clip for index in own], traces, cache.tracker)
         for index, baseline in zip(own, baselines, strict=True):
-            recordings[index] = Recording(clips[index], *followed[index], baseline.shape)
+            recordings[index] = Recording(
+                clips[index], *followed[index], baseline.shape, baseline.source
+            )
     return Corpus(tuple(recordings[index] for index in range(len(clips))), space, cache)
