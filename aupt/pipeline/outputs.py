@@ -91,6 +91,33 @@ class Outputs:
                 self.path(name, suffix).unlink(missing_ok=True)
             self._store(replace(receipt, recipe=_plain(recipe), facts=_plain(facts), files=new))
 
+    def add(self, name: str, suffix: str, write: Writer) -> None:
+        """Give a finished clip one more file, unless it has it. Its other files stay untouched."""
+        path = self.path(name, suffix)
+        with FileLock(self._receipt_path(name).with_suffix(".lock")):
+            receipt = _read(self._receipt_path(name))
+            if not path.exists():
+                with staged(path) as draft:
+                    write(draft)
+                    files = receipt.files | {suffix: [_fingerprint(draft)]}
+                    self._store(replace(receipt, files=files))
+            elif suffix not in receipt.files:
+                raise InputError(f"{path}: this file was not written by aupt; move it away")
+
+    def write_shared(self, filename: str, write: Writer, advice: str) -> None:
+        """Replace a file that belongs to all clips. ``advice`` is for those who edited it."""
+        self._receipts.mkdir(parents=True, exist_ok=True)
+        path, known = self.root / filename, self._receipts / f"{filename}.txt"
+        with FileLock(known.with_suffix(".lock")), staged(path) as draft:
+            write(draft)
+            ours = [_fingerprint(draft), *(known.read_text().split() if known.exists() else ())]
+            old = [_fingerprint(path)] if path.exists() else []
+            if not set(old) <= set(ours):
+                why = "has been edited" if known.exists() else "was not written by aupt"
+                raise InputError(f"{path}: this file {why} and would be overwritten; {advice}")
+            with staged(known) as note:
+                note.write_text(" ".join([ours[0], *old]))
+
     def write_run(self, recipe: Mapping[str, Any]) -> None:
         """``run.json``: this run's recipe, and each clip's facts and what differs in its own."""
         self._receipts.mkdir(parents=True, exist_ok=True)
