@@ -49,13 +49,16 @@ class Outcome:
         """Truth and score in the known frames. A frame that was not observed scores 0."""
         return self.truth[self.known] > 0, np.nan_to_num(self.estimate.score[self.known])
 
+    def ranks(self, steps: int) -> NDArray[np.int64]:
+        """Each frame's true level among ``steps``, or -1 unless it is graded and observed."""
+        return np.where((self.truth > 0) & self.estimate.observed, to_scale(self.levels, steps), -1)
+
     def grading(self) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
         """The true level and the levels' scores, in the observed frames that have one."""
         if (scores := self.estimate.level_scores) is None:
             return np.empty(0, np.int64), np.empty((0, 0))
-        ranks = to_scale(self.levels, scores.shape[1])
-        graded = (ranks >= 0) & (self.truth > 0) & self.estimate.observed
-        return ranks[graded], scores[graded]
+        ranks = self.ranks(scores.shape[1])
+        return ranks[ranks >= 0], scores[ranks >= 0]
 
 
 def tally(outcome: Outcome) -> Tally:
@@ -67,8 +70,10 @@ def tally(outcome: Outcome) -> Tally:
     if outcome.judge_phases:
         decoded = outcome.estimate.phases.clip(0)
         yield from _binary("decoded", active, decoded[outcome.known] > 0)
-        for (i, true), (j, said) in product(enumerate(STATES), repeat=2):
-            yield f"{true}_as_{said}", ((outcome.truth == i) & (decoded == j)).sum()
+        # A clip whose events have no phases could add errors, but never a hit.
+        if not active.any() or (outcome.truth[outcome.truth > 0] != Phase.ACTIVE).any():
+            for (i, true), (j, said) in product(enumerate(STATES), repeat=2):
+                yield f"{true}_as_{said}", ((outcome.truth == i) & (decoded == j)).sum()
     yield from _events(outcome)
     yield from _levels(outcome)
 

@@ -4,16 +4,21 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
 from hydra import compose, initialize_config_module
+from hydra._internal.hydra import Hydra
 from hydra.core.config_store import ConfigStore
+from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
-from hydra.utils import instantiate
+from hydra.types import RunMode
+from hydra.utils import get_class, instantiate
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ConfigDict, TypeAdapter, ValidationError, create_model
+from pydantic_core import ErrorDetails
 
 from aupt import conf
 from aupt.data import CorpusModule
@@ -21,6 +26,7 @@ from aupt.errors import UsageError
 from aupt.training.settings import Settings
 
 CONFIG_MODULE = conf.__name__
+_GROUPS = ("data", "test_data", "features", "selection", "experiment", "hydra/launcher")
 
 # Whatever `data=` can be, `test_data=` can be too.
 for _option in Path(conf.__file__).with_name("data").glob("*.yaml"):
@@ -30,15 +36,21 @@ for _option in Path(conf.__file__).with_name("data").glob("*.yaml"):
 
 
 def load_settings(overrides: Sequence[str] = ()) -> Settings:
-    with initialize_config_module(CONFIG_MODULE, version_base="1.3"), explained():
-        return settings_from(compose("config", list(overrides)))
+    with configured(overrides):
+        config = compose("config", list(overrides), return_hydra_config=True)
+        if config.hydra.mode == RunMode.MULTIRUN:
+            raise UsageError("this experiment is a sweep, which only aupt evaluate runs")
+        return settings_from(config)
 
 
 def settings_from(config: DictConfig) -> Settings:
-    try:
-        return TypeAdapter(Settings).validate_python(OmegaConf.to_container(config, resolve=True))
-    except ValidationError as error:
-        raise UsageError(_first_fault(error)) from None
+    own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+    with _validated():
+        settings = TypeAdapter(Settings).validate_python(OmegaConf.to_container(own, resolve=True))
+    for group, options in (("data", settings.data), ("test_data", settings.test_data)):
+        with _validated(group):
+            _check_options(options)
+    return settings
 
 
 def open_corpus(config: dict[str, Any], root: Path) -> CorpusModule:
@@ -47,52 +59,103 @@ def open_corpus(config: dict[str, Any], root: Path) -> CorpusModule:
 
 
 @contextmanager
-def explained() -> Iterator[None]:
-    """Turn Hydra's errors, which are long and speak of its internals, into one line."""
+def configured(overrides: Sequence[str]) -> Iterator[Hydra]:
+    """Hydra on aupt's configs. Its errors, which speak of its internals, become one line."""
+    with initialize_config_module(CONFIG_MODULE, "aupt", version_base="1.3"):
+        assert (hydra := GlobalHydra.instance().hydra)
+        try:
+            yield hydra
+        except (HydraException, OmegaConfBaseException) as error:
+            raise UsageError(_advice(error, overrides)) from None
+
+
+def _advice(error: Exception, overrides: Sequence[str]) -> str:
+    if isinstance(error, MissingConfigException):
+        group, _, name = str(error.missing_cfg_file).rpartition("/")
+        advice = f"there is no {group}={name}; choose from {', '.join(error.options or ())}"
+        if group == "hydra/launcher" and (extra := re.match("joblib|submitit", name)):
+            advice += f", or pip install 'aupt[{extra[0]}]'"
+        return advice
+    if isinstance(error, OverrideParseException):
+        return f"cannot read {error.override!r}; write KEY=VALUE, as aus=[12,45]"
+    if unknown := re.match(r"Could not override '([^']+)'", str(error)):
+        return _unknown_key(unknown[1], overrides)
+    if several := re.match(r"Ambiguous value for argument '([^=]+)=(.+)'", str(error)):
+        return (
+            f"{several[1]} has several values: write a list as {several[1]}=[{several[2]}],"
+            " or sweep over them with aupt evaluate --multirun"
+        )
+    return str(error).splitlines()[0]
+
+
+def _unknown_key(key: str, overrides: Sequence[str]) -> str:
+    # Which keys there are depends on the database and the launcher that were chosen.
+    pairs = (override.partition("=") for override in overrides)
+    chosen = [
+        f"{group}={name}" for group, _, name in pairs if group in _GROUPS and name.isidentifier()
+    ]
+    config = compose("config", chosen, return_hydra_config=key.startswith("hydra"))
+    keys = [*_keys(OmegaConf.to_container(config)), *_GROUPS[-2:]]
+    parent = key.rpartition(".")[0]
+    while parent and not any(name.startswith(f"{parent}.") for name in keys):
+        parent = parent.rpartition(".")[0]
+    siblings = [name for name in keys if name.rpartition(".")[0] == parent]
+    likely = [name for name in keys if name.casefold().endswith(f".{key.casefold()}")]
+    guess = (likely or get_close_matches(key, keys, 1, 0.75))[:1]
+    ask = "".join(f"did you mean {name}? Else " for name in guess)
+    return f"there is no setting {key}; {ask}choose from {', '.join(siblings)}"
+
+
+def _keys(node: object, prefix: str = "") -> Iterator[str]:
+    for name, child in node.items() if isinstance(node, dict) else ():
+        if not name.startswith("_"):
+            yield prefix + name
+            yield from _keys(child, f"{prefix}{name}.")
+
+
+def _check_options(config: dict[str, Any]) -> None:
+    """Against the signature of the data module, whose first parameter is the path."""
+    options = dict(config)
+    _, *parameters = signature(
+        get_class(options.pop("_target_")), eval_str=True
+    ).parameters.values()
+    fields: dict[str, Any] = {p.name: (p.annotation, None) for p in parameters}
+    create_model("Options", __config__=ConfigDict(extra="forbid"), **fields)(**options)
+
+
+@contextmanager
+def _validated(*group: str) -> Iterator[None]:
+    def key(fault: ErrorDetails) -> str:
+        # Beside the keys, a location holds indices and the names of a union's members.
+        parts = map(str, (*group, *fault["loc"]))
+        return ".".join(p for p in parts if p.isidentifier() and p not in ("int", "float", "str"))
+
     try:
         yield
-    except MissingConfigException as error:
-        group, _, name = str(error.missing_cfg_file).rpartition("/")
-        choices = ", ".join(error.options or ())
-        raise UsageError(f"there is no {group}={name}; choose from {choices}") from None
-    except OverrideParseException as error:
-        raise UsageError(
-            f"cannot read {error.override!r}; write KEY=VALUE, as aus=[12,45]"
-        ) from None
-    except (HydraException, OmegaConfBaseException) as error:
-        if unknown := re.match(r"Could not override '([^']+)'", str(error)):
-            raise UsageError(_unknown_key(unknown[1])) from None
-        if several := re.match(r"Ambiguous value for argument '([^=]+)=(.+)'", str(error)):
-            raise UsageError(
-                f"{several[1]} has several values: write a list as {several[1]}=[{several[2]}],"
-                " or sweep over them with aupt evaluate --multirun"
-            ) from None
-        raise UsageError(str(error).splitlines()[0]) from None
+    except ValidationError as error:
+        first, *_ = faults = error.errors()
+        wanted = [_wanted(fault) for fault in faults if key(fault) == key(first)]
+        advice = " or ".join([wanted[0], *(text.removeprefix("should be ") for text in wanted[1:])])
+        if first["type"] in ("unexpected_keyword_argument", "extra_forbidden"):
+            advice = f"there is no setting {key(first)}"
+        elif first["type"] == "missing" and isinstance(first["loc"][-1], str):
+            advice = f"{key(first)} needs a value"
+        elif not isinstance(first["input"], dict):
+            advice = f"{key(first)}={first['input']}: {advice}"
+        raise UsageError(advice) from None
 
 
-def _unknown_key(key: str) -> str:
-    node, known = compose("config"), ""
-    for part in key.split(".")[:-1]:
-        if not isinstance(node.get(part), DictConfig):
-            break
-        node, known = node[part], f"{known}{part}."
-    choices = [f"{known}{name!s}" for name in node] + ([] if known else ["experiment"])
-    guess = "".join(f"did you mean {name}? Else " for name in get_close_matches(key, choices, 1))
-    return f"there is no setting {key}; {guess}choose from {', '.join(choices)}"
-
-
-def _first_fault(error: ValidationError) -> str:
-    def key(location: tuple[int | str, ...]) -> str:
-        # Beside the keys, a location holds indices and the names of a union's members.
-        return ".".join(part for part in map(str, location) if part.isidentifier())
-
-    first, *_ = faults = error.errors()
-    wanted = [
-        fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        for fault in faults
-        if key(fault["loc"]) == key(first["loc"])
-    ]
-    advice = " or ".join([wanted[0], *(text.removeprefix("should be ") for text in wanted[1:])])
-    if isinstance(first["input"], dict):
-        return advice
-    return f"{key(first['loc'])}={first['input']}: {advice}"
+def _wanted(fault: ErrorDetails) -> str:
+    """Pydantic's message, in the words of the command line."""
+    if fault["type"] == "dataclass_type":
+        return f"is a group of settings; set one of them as {fault['loc'][-1]}.KEY=VALUE"
+    if fault["type"] == "tuple_type":
+        return "should be a list in brackets"
+    if fault["type"] == "missing":
+        return "has too few values"
+    text = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    return (
+        re.sub(r", (unable to|got a) .*| after validation|(?<= )valid ", "", text)
+        .replace("Tuple ", "")
+        .replace("a integer", "an integer")
+    )

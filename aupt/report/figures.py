@@ -1,0 +1,115 @@
+"""The pictures of an evaluation's report."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from aupt.facs import SCALES, frame_edges
+from aupt.metrics import Outcome, auc, roc_curve
+from aupt.metrics.ranking import Bools, Floats
+from aupt.report.selection import Selected
+from aupt.report.timeline import draw_phases
+
+LONGEST_TIMELINE_S = 40
+_INK = "#222222"
+_DPI = 130
+
+
+def plot_roc(outcomes: Sequence[Outcome]) -> Figure | None:
+    truth, score = map(np.concatenate, zip(*(o.activation() for o in outcomes), strict=True))
+    return _roc("ROC of activation", {"2AFC": (truth, score, _INK)})
+
+
+def plot_level_roc(outcomes: Sequence[Outcome], steps: int) -> Figure | None:
+    """Reilly Delannoy and McDonald, Fig. 6."""
+    graded = [pair for outcome in outcomes if len((pair := outcome.grading())[0])]
+    true, scores = map(np.concatenate, zip(*graded, strict=True))
+    curves = {
+        name: (true == rank, scores[:, rank], _shade(rank, steps))
+        for rank, name in enumerate(SCALES[steps])
+    }
+    return _roc("ROC of each level", curves)
+
+
+def plot_levels(outcomes: Sequence[Outcome], steps: int) -> Figure:
+    """The intensity in the frames of each coded level, with its Gaussian (ibid., Figs. 4 and 5)."""
+    ranks = np.concatenate([outcome.ranks(steps) for outcome in outcomes])
+    intensity = np.concatenate([outcome.estimate.intensity for outcome in outcomes])
+    figure, axes = _panel("Intensity by coded level")
+    edges, grid = np.linspace(0, 1, 21), np.linspace(0, 1, 200)
+    for rank in np.unique(ranks[ranks >= 0]):
+        values, colour = intensity[ranks == rank].clip(0, 1), _shade(rank, steps)
+        density, _ = np.histogram(values, edges, density=True)
+        label = f"{SCALES[steps][rank]} ({len(values)})"
+        axes.stairs(density, edges, fill=True, color=colour, alpha=0.3, lw=0, label=label)
+        if (spread := values.std()) > 0.01:
+            bell = np.exp(-0.5 * ((grid - values.mean()) / spread) ** 2) / spread
+            axes.plot(grid, bell / np.sqrt(2 * np.pi), color=colour)
+    axes.set(xlim=(0, 1), ylim=(0, 1.35 * axes.get_ylim()[1]), yticks=[])
+    axes.set(xlabel="estimated intensity", ylabel="density")
+    axes.legend(frameon=False, fontsize=8, loc="upper center", ncols=2, columnspacing=1)
+    return figure
+
+
+def plot_selected(title: str, selected: Selected) -> Figure:
+    figure = Figure((3, 3), dpi=_DPI)
+    selected.draw(axes := figure.add_axes((0.06, 0.02, 0.88, 0.88)))
+    axes.set_title(title, loc="left", size=10)
+    return figure
+
+
+def plot_against_labels(outcomes: Mapping[str, Outcome]) -> Figure:
+    """One clip, with two bands for each AU. Of a long clip, the stretch with most labelled."""
+    edges = frame_edges(next(iter(outcomes.values())).time_s)
+    labelled = np.append(0, sum(outcome.truth > 0 for outcome in outcomes.values())).cumsum()
+    stops = (edges.searchsorted(edges[:-1] + LONGEST_TIMELINE_S, "right") - 1).clip(1)
+    start = int((labelled[stops] - labelled[:-1]).argmax())
+    shown, edges = slice(start, stops[start]), edges[start : stops[start] + 1]
+
+    height = 0.55 * len(outcomes) + 0.5
+    figure = Figure((10, height), dpi=_DPI)
+    axes = figure.add_axes((0.13, 0.45 / height, 0.85, 1 - 0.5 / height))
+    ticks = {}
+    for lane, (au, outcome) in enumerate(outcomes.items()):
+        draw_phases(axes, edges, outcome.truth[shown], 0.6 - lane, 0.22)
+        draw_phases(axes, edges, outcome.estimate.phases[shown], -lane, 0.55)
+        score = 0.55 * outcome.estimate.score[shown] - lane
+        axes.plot((edges[:-1] + edges[1:]) / 2, score, _INK, lw=0.8)
+        ticks |= {0.71 - lane: f"{au} labels", 0.3 - lane: "predicted"}
+    axes.set_yticks(list(ticks), list(ticks.values()))
+    axes.set(xlim=(edges[0], edges[-1]), ylim=(0.9 - len(outcomes), 0.9))
+    axes.set_xlabel("seconds", size=9, labelpad=1)
+    axes.tick_params(labelsize=9)
+    axes.tick_params(axis="y", length=0)
+    axes.spines[["left", "right", "top"]].set_visible(False)
+    return figure
+
+
+def _roc(title: str, curves: Mapping[str, tuple[Bools, Floats, object]]) -> Figure | None:
+    if not (defined := {name: c for name, c in curves.items() if c[0].any() and not c[0].all()}):
+        return None
+    figure, axes = _panel(title)
+    axes.plot([0, 1], [0, 1], color="#cccccc", lw=0.8)
+    for name, (truth, score, colour) in defined.items():
+        label = f"{name} {auc(truth, score):.3f}"
+        axes.plot(*roc_curve(truth, score), color=colour, label=label, clip_on=False)
+    axes.set(xlim=(0, 1), xlabel="false positive rate", ylim=(0, 1), ylabel="true positive rate")
+    axes.set_yticks([0, 0.5, 1])
+    axes.legend(frameon=False, fontsize=8, loc="lower right")
+    return figure
+
+
+def _panel(title: str) -> tuple[Figure, Axes]:
+    figure = Figure((3, 3), dpi=_DPI)
+    axes = figure.add_axes((0.19, 0.16, 0.75, 0.74), xticks=[0, 0.5, 1])
+    axes.set_title(title, loc="left", size=10)
+    axes.tick_params(labelsize=9)
+    axes.spines[["right", "top"]].set_visible(False)
+    return figure, axes
+
+
+def _shade(rank: int, steps: int) -> tuple[float, ...]:
+    return colormaps["viridis"](0.8 - 0.8 * rank / (steps - 1))

@@ -1,0 +1,141 @@
+"""An evaluation as one HTML page that needs no other file, and shows no participant's face."""
+
+from base64 import b64encode
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from typing import get_args
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from aupt import __version__
+from aupt.facs import SCALES, describe_au
+from aupt.metrics import Outcome, Scores
+from aupt.metrics.tallies import DURATIONS, STATES, TIMINGS, TRANSITIONS
+from aupt.model.model import Model
+from aupt.pipeline.space import make_descriptor
+from aupt.report import figures
+from aupt.report.selection import Selected
+from aupt.report.timeline import COLOURS
+from aupt.training.evaluation import Evaluation, Tested
+from aupt.training.tasks import Role
+
+MAX_TIMELINES = 6
+
+
+@dataclass(frozen=True)
+class _Section:
+    """What is shown of one AU."""
+
+    au: str
+    selected: Mapping[str, Selected]
+    pictures: Mapping[str, Figure | None]
+    """By what they show, in words."""
+    levels: NDArray[np.int64] | None
+    """(coded, predicted) frames."""
+
+
+@dataclass(frozen=True)
+class _Timeline:
+    tested: Tested
+    agreement: float
+    picture: Figure
+
+
+def render_report(
+    evaluation: Evaluation, scores: Scores, settings: str, warnings: Sequence[str]
+) -> str:
+    outcomes = {au: evaluation.outcomes(au) for au in evaluation.aus}
+    models = list(evaluation.models.values())
+    environment = Environment(
+        loader=PackageLoader(__package__, ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"png": _png, "describe": describe_au}
+    environment.tests["known"] = lambda value: not np.isnan(value)
+    codings = [tested.recording.coded for tested in evaluation.tested]
+    return environment.get_template("report.html.jinja").render(
+        version=__version__,
+        evaluation=evaluation,
+        trained=models[0].provenance if len(models) == 1 else None,
+        subjects=len({coded.subject for coded in codings}),
+        frames=sum(len(coded.time_s) for coded in codings),
+        warnings=warnings,
+        settings=settings,
+        pooled=scores.wide,
+        intervals=scores.intervals.set_index(["au", "metric"]).to_dict("index"),
+        folds=scores.folds.query("au == 'mean'").pivot_table("value", "fold", "metric", sort=False),
+        sections=(_section(au, own, models) for au, own in outcomes.items()),
+        timelines=list(_timelines(evaluation.tested, outcomes)),
+        longest=figures.LONGEST_TIMELINE_S,
+        colours=COLOURS,
+        scales=SCALES,
+        states=STATES,
+        transitions=TRANSITIONS,
+        timings=TIMINGS,
+        durations=DURATIONS,
+    )
+
+
+def _section(au: str, outcomes: Sequence[Outcome], models: Sequence[Model]) -> _Section:
+    descriptor = make_descriptor(models[0].features)
+    folds = [model.select([au]).classifiers for model in models]
+    selected = {
+        role: Selected.by(classifiers, descriptor)
+        for place, role in enumerate(get_args(Role))
+        if (classifiers := [fold[place] for fold in folds if place < len(fold)])
+    }
+    pictures = {"the ROC curve of activation": figures.plot_roc(outcomes)}
+    levels = _level_confusion(outcomes)
+    if levels is not None:
+        pictures["the ROC curve of each level"] = figures.plot_level_roc(outcomes, len(levels))
+        pictures["the intensity at each level"] = figures.plot_levels(outcomes, len(levels))
+    return _Section(
+        au,
+        selected,
+        pictures
+        | {
+            f"the blocks selected for {role}": figures.plot_selected(f"Selected for {role}", own)
+            for role, own in selected.items()
+        },
+        levels,
+    )
+
+
+def _level_confusion(outcomes: Sequence[Outcome]) -> NDArray[np.int64] | None:
+    graded = [pair for outcome in outcomes if len((pair := outcome.grading())[0])]
+    if not graded:
+        return None
+    true, scores = map(np.concatenate, zip(*graded, strict=True))
+    counts = np.zeros((scores.shape[1],) * 2, np.int64)
+    np.add.at(counts, (true, scores.argmax(1)), 1)
+    return counts
+
+
+def _timelines(
+    tested: Sequence[Tested], outcomes: Mapping[str, Sequence[Outcome]]
+) -> Iterator[_Timeline]:
+    """Clips at even steps from the best to the worst, so that the choice does not flatter."""
+    ranked = []
+    for index, clip in enumerate(tested):
+        lanes, both, either = {}, 0, 0
+        for au, own in outcomes.items():
+            true, said = own[index].truth > 0, (own[index].estimate.phases > 0) & own[index].known
+            both, either = both + (true & said).sum(), either + true.sum() + said.sum()
+            lanes |= {au: own[index]} if (true | said).any() else {}
+        ranked += [(2 * both / either, clip, lanes)] if lanes else []
+    ranked.sort(key=lambda entry: -entry[0])
+    for place in np.linspace(0, len(ranked) - 1, min(len(ranked), MAX_TIMELINES)).round():
+        agreement, clip, lanes = ranked[int(place)]
+        yield _Timeline(clip, agreement, figures.plot_against_labels(lanes))
+
+
+def _png(figure: Figure) -> str:
+    figure.savefig(picture := BytesIO(), format="png", metadata={"Software": None})
+    return f"data:image/png;base64,{b64encode(picture.getvalue()).decode()}"
