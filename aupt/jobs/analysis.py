@@ -7,14 +7,14 @@ from pathlib import Path
 import torch
 
 from aupt.errors import InputError, UsageError
-from aupt.face import FaceTracker, Track
+from aupt.face import FaceTracker
 from aupt.formats.clip import Clip
 from aupt.model.events import EventRules
 from aupt.model.model import Model
 from aupt.model.predictor import Predictor
 from aupt.pipeline.baseline import find_baselines
 from aupt.pipeline.observation import Observation
-from aupt.pipeline.progress import Advance
+from aupt.pipeline.progress import Advance, paced
 from aupt.pipeline.trace import face_on
 from aupt.report.result import Result
 
@@ -54,24 +54,13 @@ class Analyser:
     def _observe(self, clip: Clip, advance: Advance) -> list[Observation]:
         if self.faces > 1 and (clip.face or isinstance(clip.neutral, Path)):
             raise UsageError("a side or a neutral image is for one face, so it excludes --faces")
-        observations = self._predictor.observe(self._stretches(clip, advance))
+        stretches = self._tracker.track(clip.video, max(self.faces, clip.faces))
+        observations = self._predictor.observe(paced(stretches, clip.video, advance))
         if clip.face is None:
             return observations
         meant = observations.pop(face_on(clip.face, [o.trace for o in observations]))
         with observations[0]:
             return [meant]
-
-    def _stretches(self, clip: Clip, advance: Advance) -> Iterator[tuple[Track, ...]]:
-        """The tracker's, advancing by one in all, however wrong the header's frame count is."""
-        left = 1.0
-        try:
-            expected = clip.video.expected_frames()
-            for tracks in self._tracker.track(clip.video, max(self.faces, clip.faces)):
-                advance(step := min(len(tracks[0]) / expected, left) if expected else 0)
-                left -= step
-                yield tracks
-        finally:
-            advance(left)
 
     def _results(self, clips: list[Clip], seen: list[list[Observation]]) -> Iterator[Result]:
         by_face = [

@@ -1,7 +1,14 @@
 """How long work tells its caller about itself."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from aupt.errors import InputError
+
+if TYPE_CHECKING:
+    from aupt.face import Track
+    from aupt.video import Video
 
 Advance = Callable[[float], None]
 
@@ -19,3 +26,20 @@ class Progress:
 
 
 SILENT = Progress()
+
+
+def paced(
+    stretches: Iterable[tuple["Track", ...]], video: "Video", advance: Advance
+) -> Iterator[tuple["Track", ...]]:
+    """A video's stretches, advancing by one in all, however wrong the header's frame count is."""
+    left = 1.0
+    try:
+        expected = video.expected_frames()
+        for tracks in stretches:
+            advance(step := min(len(tracks[0]) / expected, left) if expected else 0)
+            left -= step
+            yield tracks
+    except InputError:
+        advance(left)
+        raise
+    advance(left)

@@ -35,7 +35,7 @@ class Tracer:
     """Is fed a face's track in stretches, and keeps its ``Trace``."""
 
     def __init__(self, settings: FeatureSettings, fps: float) -> None:
-        self._limits = (settings.max_yaw, settings.max_pitch)
+        self._settings = settings
         self._sampler = Sampler(fps)
         self._frames: list[tuple[NDArray, ...]] = []
         self._samples: list[Samples] = []
@@ -44,9 +44,7 @@ class Tracer:
 
     def feed(self, track: Track) -> Samples:
         """The samples that this stretch adds."""
-        placement = torch.cat([face_box(track.landmarks), head_pose(track.landmarks)], 1)
-        where = placement.cpu().numpy()
-        observed = track.tracked & (np.abs(where[:, 3:5]) <= self._limits).all(1)
+        where, observed = locate(track, self._settings)
         self._frames.append((track.time_s.copy(), track.tracked.copy(), observed, where))
         self._shapes.append(shapes_of(track))
         self._samples.append(self._sampler.feed(track.time_s, observed))
@@ -61,6 +59,15 @@ class Tracer:
         return Trace(time_s, tracked, observed, placement, samples, shapes, self._portrait)
 
 
+def locate(
+    track: Track, settings: FeatureSettings
+) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+    """A stretch's ``placement`` and ``observed``, as in a ``Trace``."""
+    where = torch.cat([face_box(track.landmarks), head_pose(track.landmarks)], 1).cpu().numpy()
+    facing = np.abs(where[:, 3:5]) <= (settings.max_yaw, settings.max_pitch)
+    return where, track.tracked & facing.all(1)
+
+
 def shapes_of(track: Track) -> Tensor:
     """(T, P, 2) the points that geometry uses, with the head's pose removed."""
     return frontalise(track.landmarks)[:, POINTS, :2]
@@ -68,9 +75,12 @@ def shapes_of(track: Track) -> Tensor:
 
 def face_on(side: Side | None, traces: Sequence[Trace]) -> int:
     """Which of the faces followed is furthest to one side. Without a side it is the first."""
-    seen = {
-        i: np.median(t.placement[t.tracked, 0]) for i, t in enumerate(traces) if t.tracked.any()
-    }
+    return furthest(side, [trace.placement[trace.tracked, 0] for trace in traces])
+
+
+def furthest(side: Side | None, places: Sequence[NDArray[np.float32]]) -> int:
+    """The same, from each face's x in the frames that show it."""
+    seen = {index: np.median(x) for index, x in enumerate(places) if len(x)}
     if side is None or not seen:
         return 0
     return (min if side == "left" else max)(seen, key=seen.__getitem__)
