@@ -1,7 +1,9 @@
 """Tracked faces on disk, so that training and evaluating track each video once."""
 
 import hashlib
+import math
 import os
+import time
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -13,7 +15,7 @@ from filelock import FileLock
 from aupt import __version__
 from aupt.face import FaceTracker, Track
 from aupt.facs import Times
-from aupt.pipeline.cache_folder import ENTRY_SUFFIX, open_cache_folder
+from aupt.pipeline.cache_folder import ENTRY_SUFFIX, cache_limit, open_cache_folder, trim
 from aupt.pipeline.parallel import interruptible
 from aupt.pipeline.staging import staged
 from aupt.video import Video
@@ -36,17 +38,24 @@ def _record(faces: int) -> np.dtype:
 
 
 class FaceCache:
-    """Gives what its tracker would, tracking only what no process has tracked before."""
+    """Gives what its tracker would, tracking only what no process has tracked before.
+
+    It keeps the folder within its limit, but removes nothing that has been used since it was made:
+    training reads a corpus many times, and would track one that does not fit again each time.
+    """
 
     def __init__(self, tracker: FaceTracker) -> None:
         self.tracker = tracker
         self.folder = open_cache_folder()
         self._signature = cache(lambda video: video.signature(content=True))
+        self._limit, self._since_ns = cache_limit(), time.time_ns()
+        self._room: float = -1
 
     def timestamps(self, video: Video, faces: int = 1) -> Times:
         """The video's frame times, without tracking it."""
         try:
-            return np.array(np.memmap(self._entry(video, faces), _record(faces), "r")["time_s"])
+            _touch(entry := self._entry(video, faces))
+            return np.array(np.memmap(entry, _record(faces), "r")["time_s"])
         except FileNotFoundError:
             return video.timestamps()
 
@@ -55,9 +64,11 @@ class FaceCache:
         with FileLock(entry.with_suffix(".lock")):
             if not entry.exists():
                 self._fill(entry, video, faces)
-            os.utime(entry)  # The least recently used entries are the first to go.
+                self._room -= entry.stat().st_size
+            _touch(entry)
             file = entry.open("rb")
         with file:
+            self._keep_within_limit()
             while len(records := np.fromfile(file, _record(faces), _STRETCH)):
                 yield tuple(
                     Track(
@@ -68,6 +79,12 @@ class FaceCache:
                     )
                     for face in range(faces)
                 )
+
+    def _keep_within_limit(self) -> None:
+        if self._room < 0:
+            room = self._limit - trim(self.folder, self._limit, self._since_ns)
+            # If it still does not fit, all that is left is in use, and looking again is no help.
+            self._room = room if room >= 0 else math.inf
 
     def _entry(self, video: Video, faces: int) -> Path:
         key = (__version__, self._signature(video), self.tracker.settings, faces)
@@ -83,3 +100,9 @@ class FaceCache:
                     records["landmarks"][:, face] = track.landmarks.cpu().numpy()
                     records["faces"][:, face] = track.faces.cpu().numpy()
                 file.write(records.tobytes())
+
+
+def _touch(entry: Path) -> None:
+    """The least recently used entries are the first to go."""
+    now = time.time_ns()  # The file system's own clock may lag behind this one.
+    os.utime(entry, ns=(now, now))

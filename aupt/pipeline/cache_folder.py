@@ -1,15 +1,37 @@
-"""Where the cache of faces lies."""
+"""Where the cache of faces lies, what it holds, and how it is kept small. Needs no torch."""
 
+import math
 import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
+from aupt.errors import UsageError
+
 ENTRY_SUFFIX = ".faces"
+DEFAULT_LIMIT_GB = 20
+
+_OURS = re.compile(r"(?P<key>[0-9a-f]{32})\.faces|\.(?P<draft>[0-9a-f]{32})\.part\.faces")
+_LOCK = re.compile(r"[0-9a-f]{32}\.lock")
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: Path
+    lock: Path
+    """Held by the process that is writing the entry or opening it."""
+    size: int
+    used_ns: int
+    is_draft: bool
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("AUPT_CACHE") or user_cache_path("aupt", appauthor=False)) / "faces"
+    root = os.environ.get("AUPT_CACHE") or user_cache_path("aupt", appauthor=False)
+    return Path(root).expanduser() / "aupt-faces"
 
 
 def open_cache_folder() -> Path:
@@ -18,3 +40,51 @@ def open_cache_folder() -> Path:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.chmod(0o700)
     return folder
+
+
+def cache_limit() -> int:
+    """In bytes."""
+    text = os.environ.get("AUPT_CACHE_GB") or str(DEFAULT_LIMIT_GB)
+    with suppress(ValueError):
+        if 0 <= (gigabytes := float(text)) < math.inf:
+            return round(gigabytes * 1e9)
+    raise UsageError(f"AUPT_CACHE_GB must be a number of gigabytes, as 50, not {text!r}")
+
+
+def entries(folder: Path) -> list[Entry]:
+    """aupt's own files and no others, the least recently used first."""
+    found = []
+    for path in folder.glob(f"*{ENTRY_SUFFIX}"):
+        if name := _OURS.fullmatch(path.name):
+            with suppress(FileNotFoundError):
+                status, lock = path.stat(), folder / f"{name['key'] or name['draft']}.lock"
+                found.append(Entry(path, lock, status.st_size, status.st_mtime_ns, not name["key"]))
+    return sorted(found, key=lambda entry: entry.used_ns)
+
+
+def trim(folder: Path, limit: int, spare_since_ns: float = math.inf) -> int:
+    """Remove drafts of killed runs, then entries until the rest fit. Gives the bytes left."""
+    kept = [entry for entry in entries(folder) if not (entry.is_draft and _remove(entry))]
+    size = sum(entry.size for entry in kept)
+    for entry in kept:
+        if size > limit and entry.used_ns < spare_since_ns and _remove(entry):
+            size -= entry.size
+    return size
+
+
+def clear(folder: Path) -> int:
+    """Remove all that no process is working on. Gives the bytes left."""
+    left = trim(folder, limit=-1)
+    for lock in folder.glob("*.lock"):
+        if _LOCK.fullmatch(lock.name):
+            with suppress(Timeout, PermissionError), FileLock(lock, timeout=0):
+                lock.unlink()
+    return left
+
+
+def _remove(entry: Entry) -> bool:
+    # Windows refuses while another process reads the file. Elsewhere that process reads on.
+    with suppress(Timeout, PermissionError), FileLock(entry.lock, timeout=0):
+        entry.path.unlink(missing_ok=True)
+        return True
+    return False

@@ -4,12 +4,14 @@ Each clip has a receipt in the hidden ``.aupt`` folder: where it came from, the 
 made by, and a fingerprint of each of its files.
 """
 
+import errno
 import hashlib
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 from filelock import FileLock
@@ -19,6 +21,7 @@ from aupt.pipeline.staging import staged
 from aupt.video import Video
 
 _FINGERPRINTED_BYTES = 1 << 26
+_FAULTS_OF_ONE_NAME = (errno.ENAMETOOLONG, errno.EISDIR, errno.ENOTDIR, errno.EEXIST, errno.EINVAL)
 
 Writer = Callable[[Path], object]
 
@@ -37,9 +40,17 @@ class Receipt:
 
 
 class Outputs:
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        self._receipts = root / ".aupt"
+    """A ``command`` keeps receipts of its own, so its files can lie beside those of others."""
+
+    def __init__(self, root: Path, command: str = "") -> None:
+        self.root, self._command = root, command
+        self._receipts = root / ".aupt" / command
+        self._writable = False
+
+    @property
+    def nearest_folder(self) -> Path:
+        """The root, or until that is made, the place where it will be."""
+        return next(path for path in (self.root, *self.root.absolute().parents) if path.exists())
 
     def path(self, name: str, suffix: str) -> Path:
         return self.root / f"{name}{suffix}"
@@ -60,7 +71,9 @@ class Outputs:
             and all(self.path(name, suffix).exists() for suffix in suffixes)
         ):
             return True
-        self._check_replaceable(name, video, suffixes)
+        self._check_writable()
+        with _of_one_name():
+            self._check_replaceable(name, video, suffixes)
         return False
 
     def write(
@@ -74,7 +87,7 @@ class Outputs:
         """Replace the clip's files by what the writers, by suffix, put at the paths given them."""
         self._receipts.mkdir(parents=True, exist_ok=True)
         receipt = Receipt(name, str(video.path.resolve()), video.signature())
-        with FileLock(self._receipt_path(name).with_suffix(".lock")):
+        with FileLock(self._receipt_path(name).with_suffix(".lock")), _of_one_name():
             with ExitStack() as stack:
                 new = {}
                 for suffix, write in writers.items():
@@ -99,7 +112,7 @@ class Outputs:
             if not path.exists():
                 with staged(path) as draft:
                     write(draft)
-                    files = receipt.files | {suffix: [_fingerprint(draft)]}
+                    files = receipt.files | {suffix: [fingerprint(draft)]}
                     self._store(replace(receipt, files=files))
             elif suffix not in receipt.files:
                 raise InputError(f"{path}: this file was not written by aupt; move it away")
@@ -110,8 +123,8 @@ class Outputs:
         path, known = self.root / filename, self._receipts / f"{filename}.txt"
         with FileLock(known.with_suffix(".lock")), staged(path) as draft:
             write(draft)
-            ours = [_fingerprint(draft), *(known.read_text().split() if known.exists() else ())]
-            old = [_fingerprint(path)] if path.exists() else []
+            ours = [fingerprint(draft), *(known.read_text().split() if known.exists() else ())]
+            old = [fingerprint(path)] if path.exists() else []
             if not set(old) <= set(ours):
                 why = "has been edited" if known.exists() else "was not written by aupt"
                 raise InputError(f"{path}: this file {why} and would be overwritten; {advice}")
@@ -119,10 +132,13 @@ class Outputs:
                 note.write_text(" ".join([ours[0], *old]))
 
     def write_run(self, recipe: Mapping[str, Any]) -> None:
-        """``run.json``: this run's recipe, and each clip's facts and what differs in its own."""
+        """``run.json``: this run's recipe, and each clip's facts and what differs in its own.
+
+        Where that name is taken by another command's file or the user's, it gets a prefix.
+        """
         self._receipts.mkdir(parents=True, exist_ok=True)
-        run = _plain(recipe)
-        with FileLock(self._receipts / "run.lock"), staged(self.root / "run.json") as draft:
+        run = ({"command": self._command} if self._command else {}) | _plain(recipe)
+        with FileLock(self.root / ".aupt" / "run.lock"), staged(self._run_path()) as draft:
             videos = {
                 receipt.name: {"source": receipt.source}
                 | {k: v for k, v in (receipt.recipe or {}).items() if run.get(k) != v}
@@ -130,6 +146,24 @@ class Outputs:
                 for receipt in self.receipts()
             }
             draft.write_text(json.dumps(run | {"videos": videos}, indent=2) + "\n")
+
+    def _run_path(self) -> Path:
+        path = self.root / "run.json"
+        if not path.exists():
+            return path
+        with suppress(ValueError, AttributeError):
+            run = json.loads(path.read_bytes())
+            if run.get("command", "") == self._command and "videos" in run:
+                return path
+        return self.root / f"{self._command or 'results'}.run.json"
+
+    def _check_writable(self) -> None:
+        if not self._writable:
+            try:
+                TemporaryFile(dir=self.nearest_folder).close()
+            except OSError as error:
+                raise OSError(error.errno, error.strerror, str(self.root)) from None
+            self._writable = True
 
     def _check_replaceable(self, name: str, video: Video, suffixes: Sequence[str]) -> None:
         receipt, advice = self._receipt(name), "move it away, or choose another folder with -o"
@@ -158,6 +192,17 @@ class Outputs:
             draft.write_text(json.dumps(asdict(receipt)))
 
 
+@contextmanager
+def _of_one_name() -> Iterator[None]:
+    """A name that cannot be used fails its own clip. A full disk ends the whole job."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _FAULTS_OF_ONE_NAME:
+            raise
+        raise InputError(f"{error.filename}: {str(error.strerror).lower()}") from None
+
+
 def _read(path: Path) -> Receipt:
     try:
         return Receipt(**json.loads(path.read_text()))
@@ -171,7 +216,8 @@ def _plain(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def fingerprint(path: Path) -> str:
+    digest = hashlib.sha256()
     with path.open("rb") as file:
-        return (
-            f"{path.stat().st_size}:{hashlib.sha256(file.read(_FINGERPRINTED_BYTES)).hexdigest()}"
-        )
+        while file.tell() < _FINGERPRINTED_BYTES and (block := file.read(1 << 20)):
+            digest.update(block)
+    return f"{path.stat().st_size}:{digest.hexdigest()}"

@@ -1,7 +1,8 @@
 """Writing a file so that it appears whole or not at all."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -15,6 +16,14 @@ def staged(path: Path) -> Iterator[Path]:
     draft = path.with_name(f".{path.stem}.part{path.suffix}")
     try:
         yield draft
+        # Or a power cut could keep the new name and lose the content.
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        if error.errno and error.filename in (None, draft, str(draft)):
+            error.filename = str(path)
+        raise
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
