@@ -7,10 +7,18 @@ from typing import TYPE_CHECKING
 from aupt.errors import InputError, UsageError
 
 if TYPE_CHECKING:
-    from aupt.api import Result, predict
+    from aupt.api import Features, Result, load_features, predict
 
 __version__ = "0.1.0"
-__all__ = ["DEMO_CLIP", "InputError", "Result", "UsageError", "predict"]
+__all__ = [
+    "DEMO_CLIP",
+    "Features",
+    "InputError",
+    "Result",
+    "UsageError",
+    "load_features",
+    "predict",
+]
 
 DEMO_CLIP = Path(__file__).with_name("demo") / "demo.mp4"
 """Eight seconds of a rendered avatar that the starter model was not trained on."""

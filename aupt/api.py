@@ -12,6 +12,7 @@ from aupt.jobs.analysis import Analyser
 from aupt.model.events import EventRules
 from aupt.model.storage import load_model, model_path
 from aupt.pipeline.devices import choose_device
+from aupt.pipeline.features import Features
 from aupt.report.result import Result
 from aupt.video import open_video
 
@@ -67,3 +68,17 @@ def predict(
     if isinstance(result, InputError):
         raise result
     return result
+
+
+def load_features(path: PathLike, window: int = 11) -> Features:
+    """The descriptors in a file from ``aupt extract``. Only the frames that you index are read.
+
+    Args:
+        path: A ``.h5`` file.
+        window: How many frames a descriptor sees. LPQ and LBP of single frames ignore it.
+
+    Raises:
+        InputError: The file is missing or damaged, or from a newer aupt.
+        UsageError: The window is shorter than the filters.
+    """
+    return Features(Path(path), window)
