@@ -31,6 +31,7 @@ svm:
   C: 0.1  # or auto
   gamma: 1.0  # or auto; for poly and rbf, in units of 1 / features
   degree: 2
+  shape_weight: 1.0  # with geometry: how much a linear model of the shape adds to the SVM
 
 markov:
   activation: true  # observe the activation's margin too, not only onset's and offset's
@@ -55,8 +56,8 @@ protocol:
 
 trainer:
   accelerator: auto  # cpu, cuda
-  devices: auto
-  num_nodes: 1
+  devices: auto  # `extract`'s processes on each node. auto: one for each GPU, or else each core
+  num_nodes: 1  # for `extract` under Slurm's srun
 
 hydra:
   run:

@@ -14,14 +14,25 @@ MAX_WINDOW = 1001
 
 
 @dataclass(frozen=True)
+class Linear:
+    slopes: Tensor
+    intercept: float
+
+    def __call__(self, values: Tensor) -> Tensor:
+        return (values * self.slopes).sum(1) + self.intercept
+
+
+@dataclass(frozen=True)
 class Classifier:
     window: int
     features: Tensor
-    """(F,) their numbers in the ``FeatureSpace``."""
+    """Their numbers in the ``FeatureSpace``: the machine's, then those of ``linear``."""
     low: Tensor
     span: Tensor
-    """(F,) each: the machine sees ``(value - low) / span``."""
+    """The machine sees ``(value - low) / span``."""
     machine: Stumps | Machine
+    linear: Linear | None = None
+    """Adds to the machine's margin."""
 
     def __post_init__(self) -> None:
         if not 1 <= self.window <= MAX_WINDOW:
@@ -29,7 +40,9 @@ class Classifier:
 
     def __call__(self, values: Tensor) -> Tensor:
         """Margins (N,) from the values (N, F) of its features. Above 0 means yes."""
-        return self.machine((values - self.low) / self.span).float()
+        own, others = values.tensor_split([len(self.low)], 1)
+        margin = self.machine((own - self.low) / self.span).float()
+        return margin if self.linear is None else margin + self.linear(others)
 
 
 def margins(classifiers: Sequence[Classifier], observation: Observation, rest: Tensor) -> Tensor:

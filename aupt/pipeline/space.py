@@ -52,3 +52,8 @@ class FeatureSpace:
         measures = torch.tensor([measure.shows(region) for measure in MEASURES])
         inside = torch.cat([bins, measures.repeat(self._geometry.n_views)])
         return inside[: self.n_features].nonzero()[:, 0].to(self.device)
+
+    def is_slow_geometry(self, features: Tensor) -> Tensor:
+        """Which of these features are in ``Geometry.slow_views``."""
+        views = (features - self.n_bins) // len(MEASURES)
+        return torch.isin(views, views.new_tensor(self._geometry.slow_views))

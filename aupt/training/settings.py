@@ -45,6 +45,7 @@ class Svm:
     C: Positive | Auto
     gamma: Positive | Auto
     degree: Count
+    shape_weight: Annotated[float, Field(ge=0, le=100)]
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,17 @@ from torch import Tensor
 
 from aupt.facs import Region, region_of
 from aupt.learn.boosting import Stumps, boost
+from aupt.learn.calibration import fit_logistic
 from aupt.learn.svm import Kernel, fit_machines
-from aupt.model.classifier import Classifier
+from aupt.model.classifier import Classifier, Linear
 from aupt.training.corpus import Corpus
 from aupt.training.selection import Mask
 from aupt.training.settings import Settings
 
 Role = Literal["activation", "onset", "offset"]
+
+_PENALTY = 0.02
+_LOG_ODDS_PER_MARGIN = 3
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,8 @@ class Examples:
     features: Tensor
     values: Tensor
     """(rows, features)"""
+    slow: Tensor
+    """The columns that hold the slow views of the geometry."""
 
     def take(self, mask: Mask) -> Tensor:
         return torch.from_numpy(mask[self.rows]).to(self.values.device)
@@ -77,7 +83,8 @@ def grouped(
     for (window, region), group in groups.items():
         rows = np.flatnonzero(np.any([tasks[index].rows for index in group], 0))
         features = corpus.space.features_in(region)
-        yield group, Examples(rows, features, corpus.describe(rows, window, features))
+        slow = corpus.space.is_slow_geometry(features).nonzero()[:, 0]
+        yield group, Examples(rows, features, corpus.describe(rows, window, features), slow)
 
 
 def boosted(examples: Examples, tasks: Sequence[Task], settings: Settings) -> list[Stumps]:
@@ -109,7 +116,24 @@ def machines(
         weights.new_tensor(costs)[:, None] * weights[used],
         kernel,
     )
-    return [Classifier(task.window, examples.features[columns], low, span, m) for m in fitted]
+    linear = _linear(examples, task, settings.svm.shape_weight)
+    features = examples.features[columns if linear is None else torch.cat([columns, examples.slow])]
+    return [Classifier(task.window, features, low, span, machine, linear) for machine in fitted]
+
+
+def _linear(examples: Examples, task: Task, weight: float) -> Linear | None:
+    """A firmly regularised logistic regression on the face's shape, to add to the SVM.
+
+    Stumps see one distance at a time, and so miss that a smile is a wide mouth *for that face*.
+    A sum of all distances has that, and carries over to other people and cameras best.
+    """
+    if not (weight and len(examples.slow)):
+        return None
+    weights, positive = _balanced(examples, task), examples.take(task.positive).long()
+    penalty = _PENALTY * float(task.rows.sum())
+    fitted = fit_logistic(examples.values[:, examples.slow], positive, 2, weights, penalty=penalty)
+    scale = weight / _LOG_ODDS_PER_MARGIN
+    return Linear(scale * fitted.weight.diff(dim=0)[0].float(), scale * float(fitted.bias.diff()))
 
 
 def _balanced(examples: Examples, task: Task) -> Tensor:
