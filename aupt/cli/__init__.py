@@ -9,6 +9,9 @@ from aupt import __version__
 from aupt.cli import evaluate, extract, inspect, predict, study, train
 from aupt.errors import InputError, UsageError
 
+_INTERRUPTED = 130
+"""Typer's status after Ctrl-C."""
+
 app = typer.Typer(
     help="Facial Action Unit events from video: onset, apex, offset and intensity.",
     no_args_is_help=True,
@@ -41,6 +44,10 @@ def main(arguments: list[str] | None = None) -> None:
     """Exits with 0 if all was done, 1 if some input failed, and 2 after wrong usage."""
     try:
         app(arguments, prog_name="aupt")
+    except SystemExit as stopped:
+        if stopped.code == _INTERRUPTED:
+            print("\nInterrupted. What was finished is kept.", file=sys.stderr)
+        raise
     except (InputError, UsageError, OSError) as error:
         text = str(error)
         if isinstance(error, OSError) and error.strerror:
