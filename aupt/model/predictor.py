@@ -1,6 +1,6 @@
 """Running a model: from tracked faces to an estimate per AU."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 import numpy as np
@@ -21,6 +21,8 @@ from aupt.pipeline.observation import Observation, observe
 from aupt.pipeline.pieces import CHUNK
 from aupt.pipeline.sampling import blend
 from aupt.pipeline.space import FeatureSpace
+
+_GAUGED = 1024
 
 
 class Predictor:
@@ -47,7 +49,7 @@ class Predictor:
         stretches = observed_stretches(trace.time_s, trace.observed)
         starts = np.searchsorted(trace.samples.position, [frames[0] for frames in stretches[1:]])
         paths = self._decode(scored, starts.tolist())
-        differences = shape_differences(trace.shapes, rest, self.model.mean_shape)
+        gauged = self._gauge(trace.shapes, rest)
 
         frames = np.flatnonzero(trace.observed)
         located = trace.samples.locate(frames) if len(frames) else np.empty(0)
@@ -58,7 +60,9 @@ class Predictor:
             return values
 
         estimates = {}
-        for detector, own, path in zip(detectors, scored, paths, strict=True):
+        for detector, own, path, (intensity, levels) in zip(
+            detectors, scored, paths, gauged, strict=True
+        ):
             log_odds = per_frame(detector.log_odds(own))
             phases = np.zeros(len(log_odds), np.int8)
             phases[frames] = path[located.round().astype(int)]
@@ -68,7 +72,6 @@ class Predictor:
             events = settle_events(
                 phases, trace.time_s, stretches, partial(find_apex, log_odds), self.rules
             )
-            intensity, levels = detector.gauge(differences)
             estimates[detector.au] = Estimate(
                 score=torch.from_numpy(log_odds).sigmoid().numpy(),
                 events=events,
@@ -76,6 +79,16 @@ class Predictor:
                 level_scores=None if levels is None else per_frame(levels),
             )
         return estimates
+
+    def _gauge(self, shapes: Tensor, rest: Tensor) -> Iterator[tuple[Tensor, Tensor | None]]:
+        """Each detector's intensity and level scores, in blocks that bound the memory."""
+        blocks = []
+        for block in shapes.split(_GAUGED):
+            differences = shape_differences(block, rest, self.model.mean_shape)
+            blocks.append([detector.gauge(differences) for detector in self.model.detectors])
+        for own in zip(*blocks, strict=True):
+            values, levels = zip(*own, strict=True)
+            yield torch.cat(values), None if levels[0] is None else torch.cat(levels)
 
     def _decode(self, scored: Iterable[Tensor], starts: list[int]) -> NDArray[np.int64]:
         """(AUs, samples) phases. The chain begins anew at each of ``starts``."""

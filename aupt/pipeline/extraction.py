@@ -2,7 +2,7 @@
 
 import math
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from aupt.face import Track
 from aupt.face.registration import FACE_SIZE
@@ -19,13 +20,13 @@ from aupt.formats.clip import Side
 from aupt.formats.feature_file import FeatureWriter, write_features
 from aupt.pipeline.parallel import in_threads, interruptible
 from aupt.pipeline.pieces import Cutter, Piece
+from aupt.pipeline.rows import Rows
 from aupt.pipeline.sampling import Sampler
 from aupt.pipeline.settings import FeatureSettings
 from aupt.pipeline.trace import furthest, locate
 
 _CHUNK = 64
-_LANDMARK_BYTES = 4500
-_FRAME = np.dtype([("time_s", "f8"), ("tracked", "?"), ("x", "f4")])
+_LANDMARK_BYTES = 4800
 
 
 def stored_settings(settings: FeatureSettings) -> dict[str, Any]:
@@ -36,7 +37,7 @@ def stored_settings(settings: FeatureSettings) -> dict[str, Any]:
 def bytes_per_frame(descriptor: Descriptor) -> float:
     """About what a tracked frame takes on disk. The constants were fitted to face videos."""
     pixels_per_bin = FACE_SIZE**2 / math.prod(descriptor.blocks) / descriptor.n_codes
-    bits = 1.75 * math.log2(1 + pixels_per_bin) ** 0.85 + 0.4
+    bits = 1.6 * math.log2(1 + pixels_per_bin) ** 0.85 + 1
     return descriptor.n_features * bits / 8 + _LANDMARK_BYTES
 
 
@@ -60,12 +61,12 @@ def extract(
             for tracks in interruptible(stretches):
                 for recorder, track in zip(recorders, tracks, strict=True):
                     recorder.feed(track)
-            faces = [recorder.finish() for recorder in recorders]
-        meant = furthest(side, [frames["x"][~np.isnan(frames["x"])] for frames in faces])
+            places, shares = zip(*(recorder.finish() for recorder in recorders), strict=True)
+        meant = furthest(side, places)
         if side:
             files[meant].seek(0)
             shutil.copyfileobj(files[meant], target)
-    return float(faces[meant]["tracked"].mean())
+    return shares[meant]
 
 
 class _Recorder:
@@ -78,7 +79,7 @@ class _Recorder:
         # With frame numbers for times, every observed frame is a sample and none is blended.
         self._sampler = Sampler(fps=1)
         self._cutter = Cutter(descriptor.operator.kernel_size[0] // 2, _CHUNK)
-        self._frames = bytearray()
+        self._time_s, self._observed, self._places = Rows("f8"), Rows(bool), Rows("f4")
         self._uncounted: list[int] = []
         no_faces = torch.empty(0, FACE_SIZE, FACE_SIZE, dtype=torch.uint8)
         writer.declare("counts", descriptor.counts(no_faces).numpy())
@@ -86,24 +87,21 @@ class _Recorder:
 
     def feed(self, track: Track) -> None:
         placement, observed = locate(track, self._settings)
-        numbers = len(self._frames) // _FRAME.itemsize + np.arange(len(track), dtype=np.float64)
-        columns: Sequence[Any] = [
-            track.time_s,
-            observed,
-            np.where(track.tracked, placement[:, 0], np.nan),
-        ]
-        self._frames += np.rec.fromarrays(columns, dtype=_FRAME).tobytes()
+        numbers = len(self._time_s) + np.arange(len(track), dtype=np.float64)
+        self._time_s.extend(track.time_s)
+        self._observed.extend(observed)
+        self._places.extend(placement[track.tracked, 0])
         samples = self._sampler.feed(numbers, observed)
         frames = samples.frames.tolist()
         self._writer.put("landmarks", frames, track.landmarks.cpu().numpy()[observed])
         self._uncounted += frames
         self._count(self._cutter.feed(track.faces, samples))
 
-    def finish(self) -> np.ndarray:
+    def finish(self) -> tuple[NDArray[np.float32], float]:
+        """The face's x wherever it was seen, and the share of frames that have rows."""
         self._count(self._cutter.finish())
-        frames = np.frombuffer(self._frames, _FRAME)
-        self._writer.finish(frames["time_s"], frames["tracked"])
-        return frames
+        self._writer.finish(self._time_s.finish(), observed := self._observed.finish())
+        return self._places.finish(), float(observed.mean())
 
     def _count(self, pieces: Iterable[Piece]) -> None:
         for piece in pieces:

@@ -12,6 +12,7 @@ from aupt.face import Track, face_box, frontalise, head_pose
 from aupt.facs import Times
 from aupt.features.measures import POINTS
 from aupt.formats.clip import Side
+from aupt.pipeline.rows import Rows
 from aupt.pipeline.sampling import Sampler, Samples, blend
 from aupt.pipeline.settings import FeatureSettings
 
@@ -37,26 +38,44 @@ class Tracer:
     def __init__(self, settings: FeatureSettings, fps: float) -> None:
         self._settings = settings
         self._sampler = Sampler(fps)
-        self._frames: list[tuple[NDArray, ...]] = []
-        self._samples: list[Samples] = []
-        self._shapes: list[Tensor] = []
+        self._time_s, self._tracked, self._observed = Rows("f8"), Rows(bool), Rows(bool)
+        self._placement = Rows("f4", 6)
+        self._position, self._run, self._shapes = Rows("f8"), Rows("i8"), Rows("f4", len(POINTS), 2)
+        self._last_shape = torch.empty(0, len(POINTS), 2)
         self._portrait: NDArray[np.uint8] | None = None
 
     def feed(self, track: Track) -> Samples:
         """The samples that this stretch adds."""
         where, observed = locate(track, self._settings)
-        self._frames.append((track.time_s.copy(), track.tracked.copy(), observed, where))
-        self._shapes.append(shapes_of(track))
-        self._samples.append(self._sampler.feed(track.time_s, observed))
+        samples = self._sampler.feed(track.time_s, observed)
+        # A blend can reach back to the last frame of the stretch before.
+        first = len(self._time_s) - len(self._last_shape)
+        shapes = torch.cat([self._last_shape, shapes_of(track).cpu()])
+        self._last_shape, self._device = shapes[-1:], track.landmarks.device
+        for rows, new in (
+            (self._time_s, track.time_s),
+            (self._tracked, track.tracked),
+            (self._observed, observed),
+            (self._placement, where),
+            (self._position, samples.position),
+            (self._run, samples.run),
+            (self._shapes, blend(shapes, samples.position - first).numpy()),
+        ):
+            rows.extend(new)
         if self._portrait is None and track.tracked.any():
             self._portrait = track.faces[int(track.tracked.argmax())].cpu().numpy().copy()
-        return self._samples[-1]
+        return samples
 
     def finish(self) -> Trace:
-        time_s, tracked, observed, placement = map(np.concatenate, zip(*self._frames, strict=True))
-        samples, self._shapes = Samples.concatenate(self._samples), [torch.cat(self._shapes)]
-        shapes = blend(self._shapes[0], samples.position)
-        return Trace(time_s, tracked, observed, placement, samples, shapes, self._portrait)
+        return Trace(
+            self._time_s.finish(),
+            self._tracked.finish(),
+            self._observed.finish(),
+            self._placement.finish(),
+            Samples(self._position.finish(), self._run.finish()),
+            torch.from_numpy(self._shapes.finish()).to(self._device),
+            self._portrait,
+        )
 
 
 def locate(
