@@ -22,9 +22,13 @@ def open_video(path: str | os.PathLike[str], fps: float | None = None) -> Video:
     Nothing is read yet, so whatever is wrong with the path shows when the video is used.
     """
     path = Path(path)
+    check_fps(fps)
+    return FrameFolder(path, fps) if path.is_dir() else VideoFile(path)
+
+
+def check_fps(fps: float | None) -> None:
     if fps is not None and not 0 < fps < math.inf:
         raise UsageError(f"a frame rate must be above 0, not {fps}")
-    return FrameFolder(path, fps) if path.is_dir() else VideoFile(path)
 
 
 def find_videos(root: Path, frame_folders: bool = False) -> Iterator[Path]:
