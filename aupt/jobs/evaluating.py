@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,21 +12,25 @@ from omegaconf import OmegaConf
 from aupt import __version__
 from aupt.data import CorpusModule
 from aupt.errors import UsageError
-from aupt.formats.results import write_csv
+from aupt.formats.results import events_table, frames_table, write_csv
 from aupt.jobs.owning import OwnedFolder
 from aupt.metrics import Scores
-from aupt.model.model import Provenance
 from aupt.model.storage import STARTER, load_model, model_hash
 from aupt.pipeline.devices import choose_device
 from aupt.pipeline.outputs import Writer
 from aupt.pipeline.progress import Progress
 from aupt.report.page import render_report
-from aupt.report.result import Result
 from aupt.training.config import open_corpus
-from aupt.training.evaluation import Evaluation, cross_validate, evaluate_across, evaluate_model
+from aupt.training.evaluation import (
+    Evaluation,
+    Tested,
+    cross_validate,
+    evaluate_across,
+    evaluate_model,
+)
 from aupt.training.settings import Settings
 
-_FILES = ("metrics.csv", "intervals.csv", "folds.csv", "settings.yaml", "run.json", "report.html")
+_FILES = ("metrics.csv", "intervals.csv", "folds.csv", "settings.yaml", "report.html")
 _TABLES = ("frames", "events")
 TESTING = ("data", "aus", "seed", "protocol", "trainer")
 """The settings that bear on a finished model."""
@@ -49,7 +53,8 @@ class Sources:
 
     def record(self) -> dict[str, object]:
         """How ``run.json`` begins."""
-        record: dict[str, object] = {"aupt_version": __version__, "data": str(self.data.resolve())}
+        record: dict[str, object] = {"command": "evaluate", "aupt_version": __version__}
+        record["data"] = str(self.data.resolve())
         if self.test:
             record["test"] = str(self.test.resolve())
         if self.model:
@@ -67,7 +72,7 @@ def evaluate_files(
     sources: Sources, settings: Settings, folder: OwnedFolder, progress: Progress
 ) -> Verdict:
     """Evaluate, and put the results in the place of the folder's last ones."""
-    folder.check(file_names(sources.corpora(settings)[-1]))
+    folder.check([folder.run_name, *file_names(sources.corpora(settings)[-1])])
     evaluation = _evaluate(sources, settings, progress)
     warnings = list(_doubts(evaluation, sources))
     for warning in warnings:
@@ -81,16 +86,16 @@ def evaluate_files(
         writers = [
             *(partial(write_csv, table.round(6)) for table in tables),
             text_writer(resolved),
-            json_writer(run),
             text_writer(render_report(evaluation, scores, resolved, warnings)),
         ]
-        folder.write(dict(zip(_FILES, writers, strict=True)) | dict(_predictions(evaluation)))
+        files = dict(zip(_FILES, writers, strict=True)) | dict(_predictions(evaluation))
+        folder.write(files | {folder.run_name: json_writer(run)})
         folder.clear_jobs()
     return Verdict(evaluation.protocol, scores)
 
 
 def file_names(tested: CorpusModule) -> list[str]:
-    """All that an evaluation may write."""
+    """All that an evaluation may write, beside its ``run.json``."""
     return [*_FILES, *(_name(clip.name, table) for clip in tested.clips for table in _TABLES)]
 
 
@@ -116,17 +121,17 @@ def _doubts(evaluation: Evaluation, sources: Sources) -> Iterator[str]:
     if not sources.model:
         return
     (model,) = evaluation.models.values()
-    source: Provenance = model.provenance
+    source = model.provenance
     lengths = [tested.recording.coded.coding.length for tested in evaluation.tested]
     if (source.clips, source.frames) == (len(lengths), sum(lengths)):
         yield (
             f"The model seems to have been trained on this corpus: both have {source.clips} clips"
-            f" and {source.frames} frames. If so, these figures overstate how it does on new people."
+            f" and {source.frames} frames. If so, these figures are too good for new people."
         )
     elif source.corpus == sources.data.name and sources.model != STARTER:
         yield (
             f"The model was trained on a corpus that is also named {source.corpus}."
-            " If the two share people, these figures overstate how it does on new ones."
+            " If the two share people, these figures are too good for new people."
         )
 
 
@@ -156,19 +161,19 @@ def _facts(evaluation: Evaluation) -> dict[str, object]:
 
 
 def _predictions(evaluation: Evaluation) -> Iterator[tuple[str, Writer]]:
-    """A clip's tables are made when they are written, so only one clip's are in memory."""
+    """Each table is made when it is written, so that only one is in memory."""
 
-    @lru_cache(1)
-    def result(index: int) -> Result:
-        tested = evaluation.tested[index]
-        return Result.of("", [(tested.recording.trace, tested.estimates)])
+    def write_frames(tested: Tested, path: Path) -> None:
+        trace = tested.recording.trace
+        table = frames_table(0, trace.time_s, trace.tracked, trace.placement, tested.estimates)
+        write_csv(table, path)
 
-    def write(index: int, table: str, path: Path) -> None:
-        write_csv(getattr(result(index), table), path)
+    def write_events(tested: Tested, path: Path) -> None:
+        write_csv(events_table(0, tested.recording.trace.time_s, tested.estimates), path)
 
-    for index, tested in enumerate(evaluation.tested):
-        for table in _TABLES:
-            yield _name(tested.recording.coded.clip.name, table), partial(write, index, table)
+    for tested in evaluation.tested:
+        for table, write in zip(_TABLES, (write_frames, write_events), strict=True):
+            yield _name(tested.recording.coded.clip.name, table), partial(write, tested)
 
 
 def _name(clip: str, table: str) -> str:

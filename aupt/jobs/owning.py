@@ -1,12 +1,12 @@
 """The folder of an evaluation, in which aupt replaces its own files and no others."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryFile
 
 from aupt.errors import InputError, Problems
 from aupt.pipeline.outputs import Writer, fingerprint
@@ -27,11 +27,20 @@ class OwnedFolder:
         """Where Hydra keeps a sweep's config and logs."""
         return self.root / ".aupt" / "hydra"
 
+    @property
+    def run_name(self) -> str:
+        """As in ``Outputs``, it gets a prefix where another command has taken the plain name."""
+        taken = (self.root / "run.json").exists() and "run.json" not in self._read()
+        return "evaluate.run.json" if taken else "run.json"
+
     def job(self, number: int) -> "OwnedFolder":
         return OwnedFolder(self.root / "jobs" / str(number))
 
     def check(self, names: Iterable[str]) -> None:
         """Make sure that writing these files, and removing the last run's, loses nobody's work."""
+        nearest = next(path for path in (self.root, *self.root.parents) if path.exists())
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            raise InputError(f"{nearest}: not a folder that can be written; choose another with -o")
         ledger, problems = self._read(), Problems()
         for name in dict.fromkeys([*names, *ledger]):
             path = self.root / name
@@ -44,7 +53,6 @@ class OwnedFolder:
         problems.raise_any()
         for job in self._jobs():
             job.check(())
-        TemporaryFile(dir=next(p for p in (self.root, *self.root.parents) if p.exists())).close()
 
     def write(self, writers: Mapping[str, Writer]) -> None:
         """Put these files in the place of the last ones, once all of them are complete."""

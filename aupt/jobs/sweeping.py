@@ -26,7 +26,7 @@ from aupt.training.settings import Settings
 from aupt.training.sweep import Sweep
 from aupt.training.targets import choose_aus
 
-_FILES = ("sweep.csv", "sweep.png", "run.json")
+_FILES = ("sweep.csv", "sweep.png")
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def sweep_files(
     sources: Sources, sweep: Sweep, folder: OwnedFolder, progress: Progress
 ) -> Findings:
     """A job that fails is listed, and the others are finished."""
-    folder.check(_FILES)
+    folder.check([*_FILES, folder.run_name])
     _check_jobs(sources, sweep, folder, progress)
     folder.write({})
     folder.clear_jobs()
@@ -51,7 +51,7 @@ def sweep_files(
         len(sweep.jobs),
         progress if sweep.in_process else SILENT,
     )
-    progress.note(f"Running {len(sweep.jobs)} jobs; each writes to {folder.root / 'jobs'}")
+    progress.note(f"Jobs 0 to {len(sweep.jobs) - 1} write to {folder.root / 'jobs'}")
     try:
         causes = sweep.launch(task, task.folder.launcher)
     except Exception as error:  # A launcher's own, as when a job is killed for its memory.
@@ -85,8 +85,9 @@ class _Task:
 
     def __call__(self, config: DictConfig) -> list[str]:
         """Why the job failed, if it did."""
-        number, settings = HydraConfig.get().job.num, settings_from(config)
+        number = HydraConfig.get().job.num
         try:
+            settings = settings_from(config)
             self._track(settings, number)
             evaluate_files(self.sources, settings, self.folder.job(number), self.progress)
         except Exception as error:  # Hydra would raise it, and launch no further batch.
@@ -131,7 +132,7 @@ def _gather(
         plot_sweep(shown, sweep.keys).savefig,
         json_writer(sources.record() | {"overrides": sweep.overrides, "jobs": records}),
     )
-    folder.write(dict(zip(_FILES, writers, strict=True)))
+    folder.write(dict(zip([*_FILES, folder.run_name], writers, strict=True)))
     return Findings(table, failures)
 
 

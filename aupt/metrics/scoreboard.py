@@ -66,8 +66,9 @@ def _ratio(above: Floats, below: Floats) -> Floats:
 
 
 def _f1(total: Totals, name: str) -> Floats:
-    hits = 2 * total(f"{name}_tp")
-    return _ratio(hits, hits + total(f"{name}_fp") + total(f"{name}_fn"))
+    """Without a labelled positive it could only be 0, however few the errors, so it is NaN."""
+    tp, fp, fn = (total(f"{name}_{kind}") for kind in ("tp", "fp", "fn"))
+    return _ratio(2 * tp, (2 * tp + fp + fn) * (tp + fn > 0))
 
 
 def _frame_measures(total: Totals) -> dict[str, Floats]:

@@ -23,10 +23,9 @@ def plot_roc(outcomes: Sequence[Outcome]) -> Figure | None:
     return _roc("ROC of activation", {"2AFC": (truth, score, _INK)})
 
 
-def plot_level_roc(outcomes: Sequence[Outcome], steps: int) -> Figure | None:
+def plot_level_roc(true: np.ndarray, scores: Floats) -> Figure | None:
     """Reilly Delannoy and McDonald, Fig. 6."""
-    graded = [pair for outcome in outcomes if len((pair := outcome.grading())[0])]
-    true, scores = map(np.concatenate, zip(*graded, strict=True))
+    steps = scores.shape[1]
     curves = {
         name: (true == rank, scores[:, rank], _shade(rank, steps))
         for rank, name in enumerate(SCALES[steps])

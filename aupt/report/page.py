@@ -92,30 +92,17 @@ def _section(au: str, outcomes: Sequence[Outcome], models: Sequence[Model]) -> _
         if (classifiers := [fold[place] for fold in folds if place < len(fold)])
     }
     pictures = {"the ROC curve of activation": figures.plot_roc(outcomes)}
-    levels = _level_confusion(outcomes)
-    if levels is not None:
-        pictures["the ROC curve of each level"] = figures.plot_level_roc(outcomes, len(levels))
+    levels = None
+    if graded := [pair for outcome in outcomes if len((pair := outcome.grading())[0])]:
+        true, scores = map(np.concatenate, zip(*graded, strict=True))
+        levels = np.zeros((scores.shape[1],) * 2, np.int64)
+        np.add.at(levels, (true, scores.argmax(1)), 1)
+        pictures["the ROC curve of each level"] = figures.plot_level_roc(true, scores)
         pictures["the intensity at each level"] = figures.plot_levels(outcomes, len(levels))
-    return _Section(
-        au,
-        selected,
-        pictures
-        | {
-            f"the blocks selected for {role}": figures.plot_selected(f"Selected for {role}", own)
-            for role, own in selected.items()
-        },
-        levels,
-    )
-
-
-def _level_confusion(outcomes: Sequence[Outcome]) -> NDArray[np.int64] | None:
-    graded = [pair for outcome in outcomes if len((pair := outcome.grading())[0])]
-    if not graded:
-        return None
-    true, scores = map(np.concatenate, zip(*graded, strict=True))
-    counts = np.zeros((scores.shape[1],) * 2, np.int64)
-    np.add.at(counts, (true, scores.argmax(1)), 1)
-    return counts
+    for role, own in selected.items():
+        picture = figures.plot_selected(f"Selected for {role}", own)
+        pictures[f"the blocks selected for {role}"] = picture
+    return _Section(au, selected, pictures, levels)
 
 
 def _timelines(

@@ -37,7 +37,8 @@ class Selected:
 
     @staticmethod
     def by(classifiers: Sequence[Classifier], descriptor: Descriptor) -> "Selected":
-        features = torch.cat([classifier.features for classifier in classifiers]).cpu().numpy()
+        # Any further features are the linear term's, which takes them without selecting.
+        features = torch.cat([one.features[: len(one.low)] for one in classifiers]).cpu().numpy()
         bins = np.bincount(features, minlength=descriptor.n_features)[: descriptor.n_features]
         counts = bins.reshape(*descriptor.blocks, len(descriptor.planes), -1).sum(-1)
         kinds = dict(zip(descriptor.planes, counts.sum((0, 1)), strict=True))

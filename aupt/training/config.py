@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from inspect import signature
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hydra import compose, initialize_config_module
 from hydra._internal.hydra import Hydra
@@ -21,9 +21,11 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError, create_model
 from pydantic_core import ErrorDetails
 
 from aupt import conf
-from aupt.data import CorpusModule
 from aupt.errors import UsageError
 from aupt.training.settings import Settings
+
+if TYPE_CHECKING:
+    from aupt.data import CorpusModule  # It imports Lightning, which takes seconds.
 
 CONFIG_MODULE = conf.__name__
 _GROUPS = ("data", "test_data", "features", "selection", "experiment", "hydra/launcher")
@@ -53,7 +55,7 @@ def settings_from(config: DictConfig) -> Settings:
     return settings
 
 
-def open_corpus(config: dict[str, Any], root: Path) -> CorpusModule:
+def open_corpus(config: dict[str, Any], root: Path) -> "CorpusModule":
     """The data module that ``data`` or ``test_data`` describes. Paths stay out of Hydra."""
     return instantiate(config, _partial_=True, _convert_="all")(root)
 
@@ -62,7 +64,8 @@ def open_corpus(config: dict[str, Any], root: Path) -> CorpusModule:
 def configured(overrides: Sequence[str]) -> Iterator[Hydra]:
     """Hydra on aupt's configs. Its errors, which speak of its internals, become one line."""
     with initialize_config_module(CONFIG_MODULE, "aupt", version_base="1.3"):
-        assert (hydra := GlobalHydra.instance().hydra)
+        hydra = GlobalHydra.instance().hydra
+        assert hydra
         try:
             yield hydra
         except (HydraException, OmegaConfBaseException) as error:
@@ -85,6 +88,8 @@ def _advice(error: Exception, overrides: Sequence[str]) -> str:
             f"{several[1]} has several values: write a list as {several[1]}=[{several[2]}],"
             " or sweep over them with aupt evaluate --multirun"
         )
+    if present := re.match(r"Could not append to config. An item is already at '(.+)'", str(error)):
+        return f"{present[1]} is a setting already; write it without the +"
     return str(error).splitlines()[0]
 
 
@@ -94,8 +99,13 @@ def _unknown_key(key: str, overrides: Sequence[str]) -> str:
     chosen = [
         f"{group}={name}" for group, _, name in pairs if group in _GROUPS and name.isidentifier()
     ]
-    config = compose("config", chosen, return_hydra_config=key.startswith("hydra"))
-    keys = [*_keys(OmegaConf.to_container(config)), *_GROUPS[-2:]]
+    config = compose("config", chosen, return_hydra_config=key.startswith("hydra."))
+    if (
+        key.startswith("hydra.launcher.")
+        and config.hydra.runtime.choices["hydra/launcher"] == "basic"
+    ):
+        return f"{key} needs a launcher that has it, such as hydra/launcher=joblib"
+    keys = [*_keys(OmegaConf.to_container(config)), "experiment", "hydra/launcher"]
     parent = key.rpartition(".")[0]
     while parent and not any(name.startswith(f"{parent}.") for name in keys):
         parent = parent.rpartition(".")[0]
@@ -116,6 +126,8 @@ def _keys(node: object, prefix: str = "") -> Iterator[str]:
 def _check_options(config: dict[str, Any]) -> None:
     """Against the signature of the data module, whose first parameter is the path."""
     options = dict(config)
+    if all(value is None for key, value in options.items() if key != "_target_"):
+        return  # So that `aupt extract` need not wait for Lightning.
     _, *parameters = signature(
         get_class(options.pop("_target_")), eval_str=True
     ).parameters.values()
@@ -153,9 +165,7 @@ def _wanted(fault: ErrorDetails) -> str:
         return "should be a list in brackets"
     if fault["type"] == "missing":
         return "has too few values"
-    text = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
-    return (
-        re.sub(r", (unable to|got a) .*| after validation|(?<= )valid ", "", text)
-        .replace("Tuple ", "")
-        .replace("a integer", "an integer")
+    text = re.sub(
+        r"^(Value error,|Input|Tuple) |, (unable to|got a) .*| after validation", "", fault["msg"]
     )
+    return text.replace("a valid integer", "a whole number").replace("a valid ", "a ")
