@@ -47,6 +47,10 @@ class FaceTracker:
             raise UsageError(f"the number of faces must be at least 1, not {faces}")
         return self._stretches(iter(frames), faces)
 
+    def count_faces(self, frame: Frame) -> int:
+        """How many a quick search finds. It has no effect on any track."""
+        return len(self._finder.find(frame.image))
+
     def _stretches(self, frames: Iterator[Frame], faces: int) -> Iterator[tuple[Track, ...]]:
         cast = Cast(self._finder, faces)
         held: dict[int, Frame] = {}
