@@ -40,6 +40,7 @@ markov:
 intensity:
   levels: 3  # or 5
   guided: true  # shrink shape changes that have other causes before embedding
+  classifier: gaussian  # of the levels; svm is the paper's
 
 # What `auto` chooses from, by cross-validation within the training subjects.
 search:

@@ -2,7 +2,9 @@ from dataclasses import dataclass
 
 import pytest
 
+from aupt import DEMO_CLIP
 from aupt.cli import main
+from aupt.video import open_video
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -31,3 +33,11 @@ def aupt_cli(capsys):
         return Run(stopped.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def demo_track():
+    """The demo clip's face, tracked once."""
+    from aupt.face import FaceTracker, Track
+
+    return Track.concatenate([track for (track,) in FaceTracker().track(open_video(DEMO_CLIP))])

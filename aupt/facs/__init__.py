@@ -3,7 +3,7 @@
 from aupt.facs.coding import EVERY_AU, Coding, Segment
 from aupt.facs.estimate import Estimate
 from aupt.facs.events import Event, find_events, is_cut
-from aupt.facs.levels import SCALES, Level, parse_level, to_scale
+from aupt.facs.levels import SCALES, Level, parse_level, place_on_scale, to_scale
 from aupt.facs.phases import Phase, Phases, runs
 from aupt.facs.timing import Times, frame_edges, frame_period, nearest
 from aupt.facs.units import (
@@ -37,6 +37,7 @@ __all__ = [
     "parse_au",
     "parse_level",
     "parse_target",
+    "place_on_scale",
     "region_of",
     "runs",
     "sort_aus",

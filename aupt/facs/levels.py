@@ -23,7 +23,10 @@ class Level(IntEnum):
 SCALES = {3: ("low", "medium", "high"), 5: ("A", "B", "C", "D", "E")}
 """The names of the levels, weakest first, by how many there are."""
 
-_RANKS = {3: (-1, 0, 0, 1, 2, 2, 0, 1, 2), 5: (-1, 0, 1, 2, 3, 4, -1, -1, -1)}
+_PLACES = {
+    3: (-1, -1 / 3, 1 / 3, 1, 5 / 3, 7 / 3, 0, 1, 2),
+    5: (-1, 0, 1, 2, 3, 4, -1, -1, -1),
+}
 _SPELLINGS = {"": Level.UNGRADED} | {level.name: level for level in Level if level}
 _SPELLINGS |= {f"{n}{zero}": Level(n) for n in range(6) for zero in ("", ".0", ",0")}
 
@@ -38,4 +41,9 @@ def parse_level(text: str) -> Level:
 
 def to_scale(levels: NDArray[np.int8], steps: int) -> NDArray[np.int64]:
     """Each ``Level``'s index in ``SCALES[steps]``, or -1 if it has none there."""
-    return np.array(_RANKS[steps])[levels]
+    return place_on_scale(levels, steps).round().astype(np.int64)
+
+
+def place_on_scale(levels: NDArray[np.int8], steps: int) -> NDArray[np.float64]:
+    """The same with a fraction, so that of three levels A lies low in "low" and B high."""
+    return np.array(_PLACES[steps], np.float64)[levels]

@@ -91,16 +91,10 @@ def measure_matrix() -> Tensor:
     matrix = torch.zeros(len(POINTS), 2, len(MEASURES), dtype=torch.float64)
     for column, measure in enumerate(MEASURES):
         # Up is -y on both sides; out is -x on the picture's left and +x on its right.
-        axis, right = (1, -1) if measure.axis == "up" else (0, 1)
-        left, right = (-1, -right) if measure.lopsided else (-1 / 2, right / 2)
+        axis, twin_sign = (1, -1.0) if measure.axis == "up" else (0, 1.0)
+        left, right = (-1.0, -twin_sign) if measure.lopsided else (-0.5, twin_sign / 2)
         for points, sign in ((measure.points, 1), (measure.origin, -1)):
             for point in points:
                 for twin, side in ((point, left), (_MIRROR.get(point, point), right)):
                     matrix[POINTS.index(twin), axis, column] += sign * side / len(points)
     return matrix.flatten(0, 1)
-
-
-def coordinates_in(region: Region) -> Tensor:
-    """The numbers of the x and y, in a flattened shape, of the points that measure a region."""
-    used = measure_matrix()[:, [measure.shows(region) for measure in MEASURES]]
-    return used.view(len(POINTS), -1).any(1).repeat_interleave(2).nonzero()[:, 0]

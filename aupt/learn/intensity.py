@@ -1,6 +1,7 @@
 """Intensity and its levels from a shape's change (Reilly Delannoy and McDonald 2008)."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import torch
 from torch import Tensor
@@ -10,7 +11,7 @@ from aupt.learn.checks import check_finite, check_shapes
 from aupt.learn.embedding import Embedding, fit_embedding
 from aupt.learn.svm import Kernel, fit_machines
 
-_RIDGE = 0.5  # Of the guide's regression, as a share of a coordinate's mean square.
+_RIDGE = 0.2  # Of the guide's regression, as a share of a coordinate's mean square.
 _COMPONENTS = 8
 _POINTS = 400
 _NEIGHBOURS = 12
@@ -24,6 +25,8 @@ _FULL = 0.98
 _KERNEL = Kernel("rbf", gamma=4.0)
 _COST = 1.0
 _GRID = 129
+_NEUTRAL_BELOW = 1  # Levels by which the neutral shape lies below the weakest level.
+_TIE = 0.02
 
 
 @dataclass(frozen=True)
@@ -76,16 +79,25 @@ class Intensity:
 
 @torch.no_grad()
 def fit_intensity(
-    shapes: Tensor, levels: Tensor, n_levels: int, *, guided: bool = True
+    shapes: Tensor,
+    levels: Tensor,
+    n_levels: int,
+    *,
+    guided: bool = True,
+    classifier: Literal["svm", "gaussian"] = "svm",
 ) -> Intensity:
     """Fit the intensity of one movement.
 
     Args:
         shapes: (N, D), aligned and with the subject's neutral shape subtracted.
-        levels: (N,) from 0, the weakest, to n_levels - 1; or -1 where not graded.
-        n_levels: The number of levels. One without rows never has the best score.
+        levels: (N,) from 0, the weakest, to n_levels - 1; or -1 where not graded. A fraction
+            places a row within its level, the nearest whole number, if finer grades are known.
+        n_levels: The number of levels.
         guided: Shrink the directions in which shapes vary for other reasons (identity, other
             movements, noise) before embedding them. The paper does not.
+        classifier: "svm" is the paper's one-against-all machines, with which a level without rows
+            never has the best score. "gaussian" compares Gaussians of one width whose means lie
+            on a line, which needs far fewer rows.
 
     >>> shapes = torch.linspace(0, 1, 30)[:, None] * torch.tensor([3.0, -1.0])
     >>> value, scores = fit_intensity(shapes, torch.arange(30) // 10, 3)(shapes[[0, 15, 29]])
@@ -94,9 +106,9 @@ def fit_intensity(
     """
     check_shapes(shapes=(shapes, "ND"), levels=(levels, "N"))
     check_finite(shapes=shapes)
-    if n_levels < 1 or levels.min() < -1 or levels.max() >= n_levels:
+    if n_levels < 1 or levels.min() < -1 or levels.max() >= n_levels - 0.5:
         raise ValueError(f"levels must lie between -1 and n_levels - 1 = {n_levels - 1}")
-    shapes = shapes.double()
+    shapes, graded = shapes.double(), levels > -1
     axis = _guide(shapes, levels)
     if not (shapes @ axis > 0).any():
         raise ValueError("the shapes do not move away from neutral in any one direction")
@@ -108,17 +120,24 @@ def fit_intensity(
     neutral, placed = embedding(torch.zeros_like(projected[:1])), embedding(projected)
     span = (placed - neutral)[placed > neutral + 1e-6].quantile(_FULL)
     embedding = replace(embedding, coordinates=embedding.coordinates / span)
-    value = ((placed - neutral) / span).clamp(0, 1)[levels >= 0]
+    value = ((placed - neutral) / span).clamp(0, 1)[graded]
 
-    member = one_hot(levels[levels >= 0].long(), n_levels).T.double()
+    member = one_hot(levels[graded].double().round().long(), n_levels).T.double()
     counts = member.sum(1)
     means = member @ value / counts.clamp(min=1)
     variances = (member * (value - means[:, None]).square()).sum(1) / counts.clamp(min=1)
+    grid = torch.linspace(0, 1, _GRID, dtype=value.dtype, device=value.device)[:, None]
+    if not graded.any():
+        scores = grid.new_zeros(_GRID, n_levels)
+    elif classifier == "svm":
+        scores = _machine_scores(grid, value, member.bool())
+    else:
+        scores = _gaussian_scores(grid, value, levels[graded].double(), n_levels)
     return Intensity(
         projection,
         embedding,
         float(neutral / span),
-        _level_scores(value, member.bool()).float(),
+        scores.float(),
         counts.long(),
         means.float(),
         variances.sqrt().float(),
@@ -130,9 +149,9 @@ def _guide(shapes: Tensor, levels: Tensor) -> Tensor:
 
     Its target is the level or, without two different levels, the distance from neutral.
     """
-    graded = levels >= 0
+    graded = levels > -1
     if len(levels[graded].unique()) > 1:
-        shapes, target = shapes[graded], levels[graded].double() + 1
+        shapes, target = shapes[graded], levels[graded].double() + _NEUTRAL_BELOW
     else:
         target = shapes.norm(dim=1)
     moments = shapes.T @ shapes
@@ -174,17 +193,24 @@ def _embed(rows: Tensor, guide: Tensor) -> Embedding:
     return Embedding(points, guide.clone(), _NEIGHBOURS, _REGULARISATION)
 
 
-def _level_scores(value: Tensor, member: Tensor) -> Tensor:
+def _gaussian_scores(grid: Tensor, value: Tensor, levels: Tensor, n_levels: int) -> Tensor:
+    """Log-posteriors (G, L) of equally likely levels."""
+    # A row of its own ties the line to the neutral shape, lightly, in case the levels hardly vary.
+    design = torch.stack([torch.ones_like(levels), levels], 1)
+    neutral = design.new_tensor([[1, -_NEUTRAL_BELOW]]) * (_TIE * len(levels)) ** 0.5
+    line = torch.linalg.solve(design.T @ design + neutral.T @ neutral, design.T @ value)
+    means = line[0] + line[1] * torch.arange(n_levels, device=line.device)
+    variance = (value - design @ line).square().mean() + line[1] ** 2 / 12
+    return (-(grid - means).square() / (2 * variance.clamp(min=1e-6))).log_softmax(1)
+
+
+def _machine_scores(grid: Tensor, value: Tensor, member: Tensor) -> Tensor:
     """One-against-all machines on the intensity, each with its two classes weighted equally.
 
     With one input they are stored as a table (G, L), which is smaller and quicker to evaluate.
     """
-    grid = torch.linspace(0, 1, _GRID, dtype=value.dtype, device=value.device)[:, None]
-    present = member.any(1)
-    if not present.any():
-        return grid.new_zeros(_GRID, len(member))
     share = member.double().mean(1, keepdim=True)
     cost = _COST / 2 / torch.where(member, share, 1 - share)
     machines = fit_machines(value[:, None], member, cost, _KERNEL)
     scores = torch.stack([machine(grid) for machine in machines], 1)
-    return torch.where(present, scores, scores.min() - 1)
+    return torch.where(member.any(1), scores, scores.min() - 1)

@@ -14,13 +14,13 @@ ANCHORS = [POINTS.index(point) for point in (33, 133, 362, 263, 168, 6, 2)]
 
 @dataclass(frozen=True)
 class Gauge:
-    coordinates: Tensor
-    """Those of a shape difference that are embedded: x and y of the points in the AU's region."""
+    projection: Tensor
+    """(P * 2, D) from a shape difference to the coordinates that are embedded."""
     intensity: Intensity
 
     def __call__(self, differences: Tensor) -> tuple[Tensor, Tensor | None]:
         """The intensity (M,) and, if levels were learned, each level's score (M, levels)."""
-        value, scores = self.intensity(differences[:, self.coordinates])
+        value, scores = self.intensity(differences.double() @ self.projection.double())
         return value, scores if self.intensity.has_levels else None
 
 

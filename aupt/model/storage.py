@@ -19,7 +19,11 @@ from safetensors.torch import save
 from torch import Tensor
 
 from aupt.errors import InputError, UsageError
+from aupt.features.measures import POINTS
+from aupt.learn.viterbi import Viterbi
+from aupt.model.gauge import shape_differences
 from aupt.model.model import Model
+from aupt.pipeline.space import FeatureSpace
 from aupt.pipeline.staging import staged
 
 FORMAT_VERSION = 1
@@ -83,13 +87,38 @@ def load_model(path: Path, device: torch.device | str = "cpu") -> Model:
             return tensors[node["$tensor"]].to(device) if "$tensor" in node else node
 
         structure = json.loads(json.dumps(header["model"]), object_hook=decode)
-        return TypeAdapter(Model).validate_python(structure)
+        model = TypeAdapter(Model).validate_python(structure)
+        _try_out(model)
+        return model
     except InputError:
         raise
     except FileNotFoundError:
         raise InputError(f"{path}: no such file") from None
-    except (SafetensorError, OSError, KeyError, TypeError, ValueError, RecursionError):
+    except (SafetensorError, OSError, LookupError, TypeError, ValueError, RuntimeError):
         raise InputError(f"{path}: not an aupt model, or a damaged one") from None
+
+
+def _try_out(model: Model) -> None:
+    """Run one row of zeros through every part, so that parts that do not fit fail here."""
+    zeros = model.mean_shape.new_zeros
+    space = FeatureSpace(model.features, model.fps, model.mean_shape.device)
+    differences = shape_differences(
+        zeros(1, len(POINTS), 2), zeros(len(POINTS), 2), model.mean_shape
+    )
+    for detector in model.detectors:
+        # The kernels do not check the bins that they are asked for.
+        numbers = torch.cat([classifier.features for classifier in detector.classifiers])
+        if (
+            numbers.dtype != torch.int64
+            or not 0 <= numbers.min() <= numbers.max() < space.n_features
+        ):
+            raise ValueError
+        margins = torch.stack([c(zeros(1, len(c.features))) for c in detector.classifiers], 1)
+        detector.log_odds(margins)
+        detector.gauge(differences)
+        Viterbi(detector.chain.log_start, detector.chain.log_transition)(
+            detector.chain.log_emission(margins, 0.5)
+        )
 
 
 def _digest(structure: object, tensors: dict[str, Tensor]) -> str:

@@ -5,8 +5,8 @@ import torch
 from torch import Tensor
 
 from aupt.face.procrustes import generalised_procrustes
-from aupt.facs import Phase, region_of, to_scale
-from aupt.features.measures import coordinates_in
+from aupt.facs import Phase, Region, place_on_scale, region_of
+from aupt.features.measures import MEASURES, POINTS, measure_matrix
 from aupt.learn.intensity import fit_intensity
 from aupt.model.gauge import ANCHORS, Gauge, shape_differences
 from aupt.training.corpus import Corpus
@@ -24,14 +24,25 @@ def mean_shape(corpus: Corpus) -> Tensor:
 def fit_gauge(corpus: Corpus, au: str, mean: Tensor, settings: Intensity) -> Gauge:
     """From the frames in which the AU is active: the graded ones, and others on their way there."""
     active = corpus.phases(au) > Phase.NEUTRAL
-    levels = to_scale(corpus.levels(au), settings.levels)
-    rows = np.union1d(*(_spread(np.flatnonzero(active & m)) for m in (levels >= 0, levels < 0)))
-    coordinates = coordinates_in(region_of(au)).to(mean.device)
-    differences = shape_differences(*corpus.shapes(rows), mean)[:, coordinates]
-    graded = torch.from_numpy(levels[rows]).to(mean.device)
-    return Gauge(
-        coordinates, fit_intensity(differences, graded, settings.levels, guided=settings.guided)
+    levels = place_on_scale(corpus.levels(au), settings.levels)
+    rows = np.union1d(*(_spread(np.flatnonzero(active & m)) for m in (levels > -1, levels == -1)))
+    projection = _projection(region_of(au), settings.guided).to(mean.device)
+    intensity = fit_intensity(
+        shape_differences(*corpus.shapes(rows), mean).double() @ projection,
+        torch.from_numpy(levels[rows]).to(mean.device),
+        settings.levels,
+        guided=settings.guided,
+        classifier=settings.classifier,
     )
+    return Gauge(projection.float(), intensity)
+
+
+def _projection(region: Region, guided: bool) -> Tensor:
+    """To the region's measures or, as in the paper, to the x and y of the points that they use."""
+    own = [measure.shows(region) and not measure.relative for measure in MEASURES]
+    measures = measure_matrix()[:, own]
+    points = measures.view(len(POINTS), -1).any(1).repeat_interleave(2)
+    return measures if guided else torch.eye(len(points), dtype=measures.dtype)[:, points]
 
 
 def _spread(rows: np.ndarray) -> np.ndarray:

@@ -58,6 +58,7 @@ class Markov:
 class Intensity:
     levels: Literal[3, 5]
     guided: bool
+    classifier: Literal["gaussian", "svm"]
 
 
 @dataclass(frozen=True)

@@ -12,3 +12,4 @@ svm:
 intensity:
   levels: 3
   guided: false
+  classifier: svm

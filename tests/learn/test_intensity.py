@@ -43,10 +43,11 @@ def test_the_embedding_matches_scikit_learn():
 
 
 @pytest.mark.parametrize(("seed", "n_levels"), [(0, 3), (1, 3), (2, 5)])
-def test_levels_of_unseen_subjects(seed, n_levels):
+@pytest.mark.parametrize("classifier", ["svm", "gaussian"])
+def test_levels_of_unseen_subjects(seed, n_levels, classifier):
     shapes, levels, strength = faces(seed, n_levels=n_levels)
     levels[:900:4] = -1
-    intensity = fit_intensity(shapes[:900], levels[:900], n_levels)
+    intensity = fit_intensity(shapes[:900], levels[:900], n_levels, classifier=classifier)
     value, scores = intensity(shapes[900:])
     assert correlation(value, strength[900:]) > 0.95
     assert min(roc_auc_score(levels[900:] == k, scores[:, k]) for k in range(n_levels)) > 0.9

@@ -9,7 +9,7 @@ from aupt.facs import Phase
 from aupt.formats.labels import read_labels
 from tools.render.avatar import Mesh, assemble
 from tools.render.clip import perform
-from tools.render.corpus import render_subject
+from tools.render.corpus import Plan, render_avatar
 from tools.render.curves import Take
 from tools.render.identity import personify
 from tools.render.mouth import MouthGauge
@@ -84,7 +84,7 @@ def test_the_mouth_is_labelled_from_the_mesh_during_speech(avatar):
 
 def test_the_picture_shows_teeth_when_the_labels_say_so(avatar, tmp_path):
     take = Take((25,), 60, 25, 96, natural=False)
-    (entry,) = render_subject(avatar, "Flat_F_1", take, 1, 0, tmp_path)
+    (entry,) = render_avatar(avatar, "Flat_F_1", take, Plan(1, 1, 0, 0), tmp_path)
     with av.open(tmp_path / entry.video) as video:
         blue = np.array([frame.to_ndarray(format="rgb24")[..., 2] for frame in video.decode()])
     mouth = blue[:, 55:74, 44:52].max((1, 2))
@@ -96,8 +96,20 @@ def test_the_picture_shows_teeth_when_the_labels_say_so(avatar, tmp_path):
 def test_a_clip_depends_on_its_seed_and_not_on_other_clips(avatar, tmp_path):
     def first_clip(folder, clips, seed):
         take = Take((12, 25, 45), 20, 25, 48, natural=True)
-        entry = render_subject(avatar, "Flat_F_1", take, clips, seed, tmp_path / folder)[0]
+        entry = render_avatar(avatar, "Flat_F_1", take, Plan(1, clips, 0, seed), tmp_path / folder)[
+            0
+        ]
         return [(tmp_path / folder / file).read_bytes() for file in (entry.video, entry.labels)]
 
     assert first_clip("a", clips=1, seed=5) == first_clip("b", clips=2, seed=5)
     assert first_clip("c", clips=1, seed=5) != first_clip("d", clips=1, seed=6)
+
+
+def test_stills_are_subjects_of_their_own_in_their_avatars_fold(avatar, tmp_path):
+    take = Take((12, 25), 40, 25, 48, natural=True)
+    entries = render_avatar(avatar, "Flat_F_1", take, Plan(2, 1, 3, 0), tmp_path)
+    assert len({entry.subject for entry in entries}) == 8
+    assert len({entry.fold for entry in entries} - {""}) == 1
+    for still in entries[1:4]:
+        coding = read_labels(tmp_path / still.labels, take.seconds[:8])
+        assert all(len(set(coding.phases(au))) == 1 for au in ("AU12", "AU25"))

@@ -8,7 +8,7 @@ from joblib import Parallel, delayed
 from rich.progress import track
 
 from tools.render.avatar import assemble
-from tools.render.corpus import Entry, render_subject, write_table
+from tools.render.corpus import Entry, Plan, render_avatar, write_table
 from tools.render.curves import Take
 from tools.render.gltf import read_meshes
 
@@ -31,7 +31,9 @@ def make_parser() -> argparse.ArgumentParser:
     which.add_argument("--subjects", type=positive, metavar="N", help="so many, drawn by the seed")
     which.add_argument("--only", nargs="+", default=[], metavar="NAME", help="such as White_F_1")
     add("--exclude", nargs="+", default=[], metavar="NAME")
-    add("--clips", type=positive, default=2, help="per subject")
+    add("--people", type=int, choices=range(1, 27), default=1, metavar="N", help="per avatar")
+    add("--clips", type=positive, default=2, help="per person")
+    add("--stills", type=int, default=0, help="per person: a moment held like a photograph")
     add("--frames", type=positive, default=250, help="per clip")
     add("--aus", type=int, nargs="+", choices=AUS, default=[1, 2, 4, 12, 25, 26, 45], metavar="AU")
     add("--style", choices=("natural", "posed"), default="natural")
@@ -42,8 +44,9 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def render_file(path: Path, take: Take, args: argparse.Namespace) -> list[Entry]:
-    avatar, subject = assemble(read_meshes(path)), path.name.removesuffix(SUFFIX)
-    return render_subject(avatar, subject, take, args.clips, args.seed, args.output)
+    plan = Plan(args.people, args.clips, args.stills, args.seed)
+    name = path.name.removesuffix(SUFFIX)
+    return render_avatar(assemble(read_meshes(path)), name, take, plan, args.output)
 
 
 def main() -> None:
@@ -55,8 +58,8 @@ def main() -> None:
     names = sorted(set(args.only or files) - set(args.exclude))
     if len(names) < (args.subjects or 1):
         parser.error(f"{args.avatars} has only {len(names)} avatars (*{SUFFIX}) to choose from")
-    if args.size % 2 or args.seed < 0:
-        parser.error("--size must be even, and --seed not negative")
+    if args.size % 2 or min(args.seed, args.stills) < 0:
+        parser.error("--size must be even, and --seed and --stills not negative")
     if args.subjects:
         drawn = np.random.default_rng(args.seed).choice(names, args.subjects, replace=False)
         names = sorted(drawn)

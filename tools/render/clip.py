@@ -1,7 +1,7 @@
 """One clip: a performance, its labels and its pictures."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 from PIL import Image
@@ -34,8 +34,11 @@ class Performance:
     labels: list[Label]
 
 
-def perform(rng: np.random.Generator, take: Take, person: Person) -> Performance:
-    script, speech = write_script(rng, take), babble(rng, take)
+def perform(
+    rng: np.random.Generator, take: Take, person: Person, silent: bool = False
+) -> Performance:
+    script = write_script(rng, take)
+    speech = babble(rng, replace(take, natural=False) if silent else take)
     sides, motion = play(rng, take, script), move(rng, take, speech.voice)
     curves = morph_weights(rng, take, sides, person.rest, speech, motion)
     weights = [{morph: curve[t] for morph, curve in curves.items()} for t in range(take.frames)]
@@ -53,6 +56,34 @@ def perform(rng: np.random.Generator, take: Take, person: Person) -> Performance
         lip_gap=lip_gap,
         motion=motion,
         labels=[row for au in take.aus for row in labels if row.au == f"AU{au}"],
+    )
+
+
+def freeze(rng: np.random.Generator, performance: Performance, frames: int) -> Performance:
+    """One moment of a performance, labelled as if it were held for so many frames.
+
+    It is a moment at which as few AUs as possible are on their way in or out; those are unknown.
+    As in photographs, smiles are favoured.
+    """
+    moving = np.zeros(len(performance.weights))
+    for row in performance.labels:
+        moving[row.start_frame : row.end_frame + 1] += 1
+        if row.apex_start_frame is not None and row.apex_end_frame is not None:
+            moving[row.apex_start_frame : row.apex_end_frame + 1] -= 1
+    chance = (moving == moving.min()) * np.where(performance.actions["AU12"] > 0, 10.0, 1.0)
+    t = int(rng.choice(len(chance), p=chance / chance.sum()))
+
+    def held(row: Label) -> Label:
+        if row.status or not (row.apex_start_frame or 0) <= t <= (row.apex_end_frame or 0):
+            return Label(row.au, 0, None, None, frames - 1, status="unknown")
+        return Label(row.au, 0, 0, frames - 1, frames - 1, row.level)
+
+    return Performance(
+        weights=[performance.weights[t]],
+        actions={action: curve[[t]] for action, curve in performance.actions.items()},
+        lip_gap=performance.lip_gap[[t]],
+        motion=Motion(*(values[[t]] for values in astuple(performance.motion))),
+        labels=[held(row) for row in performance.labels if row.start_frame <= t <= row.end_frame],
     )
 
 
@@ -77,7 +108,7 @@ class Studio:
         depths = self.creases.depths(performance.actions)
         turns = Rotation.from_euler("YXZ", motion.head, degrees=True).as_matrix()
         looks = Rotation.from_euler("YX", motion.gaze, degrees=True).as_matrix()
-        for t in range(take.frames):
+        for t in range(len(performance.weights)):
             positions = self._place(performance.weights[t], looks[t], turns[t], motion.sway[t])
             lit = np.empty((len(positions), 5), np.float32)
             lit[:, :4] = self.shader(positions, turns[t], light, performance.lip_gap[t])

@@ -5,16 +5,20 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, fields
 from pathlib import Path
+from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
 
 from tools.render.avatar import Avatar
 from tools.render.camera import Camera, encode
-from tools.render.clip import Studio, perform
+from tools.render.clip import Studio, freeze, perform
 from tools.render.curves import Take
 from tools.render.identity import personify
 from tools.render.labels import Label
+
+FOLDS = 3
+STILL_FRAMES = 8
 
 
 @dataclass(frozen=True)
@@ -27,29 +31,51 @@ class Entry:
     aus: str
     group: str
     sex: str
+    fold: str
 
 
-def render_subject(
-    avatar: Avatar, subject: str, take: Take, clips: int, seed: int, folder: Path
-) -> list[Entry]:
-    """Render a subject named like `White_F_1`. A clip depends on the seed, the name and its
-    number, and so not on what else is rendered."""
-    key = (seed, zlib.crc32(subject.encode()))
-    rng = np.random.default_rng((*key, 0))
-    person = personify(rng, avatar, take.natural)
-    studio = Studio(rng, person)
-    group, sex, _ = subject.rsplit("_", 2)
+@dataclass(frozen=True)
+class Plan:
+    """How much to render of each avatar."""
+
+    people: int  # each with proportions and a resting face of their own
+    clips: int  # per person
+    stills: int  # per person
+    seed: int
+
+
+def render_avatar(avatar: Avatar, name: str, take: Take, plan: Plan, folder: Path) -> list[Entry]:
+    """Render an avatar named like `White_F_1`. A clip depends on the seed, the name and its
+    numbers, and so not on what else is rendered."""
+    group, sex, _ = name.rsplit("_", 2)
     aus = " ".join(f"AU{au}" for au in take.aus)
-    entries = []
+    # Where one avatar makes several subjects, a fold of its own keeps them on one side of a split.
+    fold = str(1 + zlib.crc32(name.encode()) % FOLDS) if plan.people > 1 or plan.stills else ""
     (folder / "videos").mkdir(parents=True, exist_ok=True)
     (folder / "labels").mkdir(exist_ok=True)
-    for number in range(1, clips + 1):
-        rng, name = np.random.default_rng((*key, number)), f"{subject}-{number}"
-        entry = Entry(f"videos/{name}.mp4", subject, f"labels/{name}.csv", aus, group, sex)
-        performance, camera = perform(rng, take, person), Camera.draw(rng, take)
-        encode(folder / entry.video, studio.film(rng, take, performance, camera), take, camera.crf)
-        write_table(folder / entry.labels, Label, performance.labels)
-        entries.append(entry)
+    entries = []
+    for variant in range(plan.people):
+        person = name if plan.people == 1 else f"{name}{ascii_lowercase[variant]}"
+        key = (plan.seed, zlib.crc32(person.encode()))
+        rng = np.random.default_rng((*key, 0))
+        studio = Studio(rng, personify(rng, avatar, take.natural))
+        for number in range(1, plan.clips + plan.stills + 1):
+            rng, clip = np.random.default_rng((*key, number)), f"{person}-{number}"
+            still = number > plan.clips
+            # A still is a subject by itself: nothing else shows what that face is like at rest.
+            subject = clip if still else person
+            entry = Entry(
+                f"videos/{clip}.mp4", subject, f"labels/{clip}.csv", aus, group, sex, fold
+            )
+            performance = perform(rng, take, studio.person, silent=still)
+            if still:
+                performance = freeze(rng, performance, STILL_FRAMES)
+            camera = Camera.draw(rng, take)
+            pictures = studio.film(rng, take, performance, camera)
+            shown = [*pictures] * STILL_FRAMES if still else pictures
+            encode(folder / entry.video, shown, take, camera.crf)
+            write_table(folder / entry.labels, Label, performance.labels)
+            entries.append(entry)
     return entries
 
 

@@ -5,6 +5,7 @@ library's: `identity` makes them.
 """
 
 from collections import defaultdict
+from itertools import product
 
 import numpy as np
 
@@ -40,6 +41,8 @@ RIG: dict[str, dict[str, float]] = {
 # The most by which one side of an action may be weaker than the other.
 LOPSIDED = {"AU1": 0.25, "AU2": 0.6, "AU4": 0.25, "AU10": 0.6, "AU12": 0.5}
 OPEN_SMILE = {"{0}smileOpen": 1, "{0}smileClose": -0.8, "{0}lipUp": 0.12, "MouthOpen": 0.04}
+FRONT_SOUNDS = {"AE_AA": 2.4, "Ax_E": 1.2, "TD_I": 1.1, "H_EST": 1.3, "S": 0.7, "KG": 1.0}
+SPREAD_LIPS = {"{0}smileClose": 0.5, "{0}corner": 0.35, "{0}lipDown": 0.35}
 OPENINGS = ("laugh", "lips", "jaw", "chew")
 # The range of each morph's weight in a face at rest.
 RESTING = {
@@ -120,6 +123,11 @@ def morph_weights(
     smile = np.maximum(sides["L"]["AU12"], sides["R"]["AU12"]).clip(0, 1)
     for shape, curve in speech.shapes.items():
         weights[shape] += curve * (1 - 0.35 * smile)
+    if take.natural:  # people spread their lips on front sounds more than the library's shapes do
+        front = sum(share * speech.shapes[shape] for shape, share in FRONT_SOUNDS.items())
+        spread = rng.uniform(0.2, 1) * np.clip(front, 0, 1) * (1 - smile)
+        for side, (morph, weight) in product(sides, SPREAD_LIPS.items()):
+            weights[morph.format(side)] += weight * spread
     for morph in ("MPB_Up", "MPB_Down", "MPB"):
         weights[morph] += 0.6 * speech.seal
     return dict(weights)

@@ -39,6 +39,7 @@ JAW = (Gesture(("lips",), 0.8), Gesture(("jaw",), 1.2), Gesture(("chew",), 0.15)
 LIDS = (Gesture(("AU5",), 1), Gesture(("AU7",), 1, pace=1.4), Gesture(("AU43",), 1))
 # In the natural style these play even when they are not coded, as hard negatives.
 DISTRACTORS = ("AU5", "AU7", "AU10", "AU15", "AU16", "AU17", "AU18")
+OCCASIONAL = (*DISTRACTORS, "AU9", "AU43")
 
 Script = dict[str, list[Event]]
 
@@ -53,10 +54,12 @@ def write_script(rng: np.random.Generator, take: Take) -> Script:
             uncoded = {action for action in gesture.actions if action.startswith("AU")} - coded
             if channel is JAW:
                 wanted = 0.4 if take.natural else float(bool(coded & {"AU25", "AU26"}))
-            elif uncoded:
-                wanted = 0.35 * (take.natural and uncoded.issubset(DISTRACTORS))
+            elif not take.natural:
+                wanted = float(not uncoded)
+            elif gesture.actions[0] in OCCASIONAL:
+                wanted = 0.35 * uncoded.issubset(DISTRACTORS)
             else:
-                wanted = 1
+                wanted = 0.55 * (not uncoded)  # in conversation a face is mostly at rest
             gestures.append(replace(gesture, rate=gesture.rate * wanted))
         # Some people smile or frown from the first frame to the last.
         held = take.natural and channel in (BROWS, MOUTH) and rng.random() < 0.07

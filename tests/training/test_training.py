@@ -1,0 +1,68 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from aupt.facs import Phase
+from aupt.model.storage import load_model
+from aupt.training.config import load_settings
+from aupt.training.evaluation import evaluate_model, train
+from tests.corpus import CORPUS, MANIFEST, QUICK
+
+
+def fit(*overrides, manifest=MANIFEST):
+    return train(manifest, load_settings([*QUICK, "aus=[12]", *overrides]))
+
+
+def measures(model):
+    return evaluate_model(model, MANIFEST, load_settings()).scores().wide.loc["AU12"]
+
+
+def test_the_same_seed_gives_the_same_file(aupt_cli, tmp_path):
+    for name, seed in (("a", 0), ("b", 0), ("c", 1)):
+        run = aupt_cli("train", MANIFEST, "-o", tmp_path / name, *QUICK, "aus=[45]", f"seed={seed}")
+        assert run.status == 0
+    a, b, c = ((tmp_path / name).read_bytes() for name in "abc")
+    assert a == b != c
+    assert str(CORPUS).encode() not in a
+    source = load_model(tmp_path / "a").provenance
+    assert (source.subjects, source.clips, source.frames) == (6, 6, 600)
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        "features=lpq_top svm.kernel=linear svm.C=1 markov.activation=false markov.prior_weight=1",
+        "features=lbp selection=random selection.random_frames=100 svm.kernel=rbf svm.C=auto",
+        "features=lpq svm.kernel=poly regions=false intensity.levels=5 intensity.guided=false",
+        "intensity.classifier=svm svm.shape_weight=0",
+        "selection=bootstrap fps=12.5",
+    ],
+)
+def test_each_method_learns(overrides):
+    assert measures(fit("features.blocks=[5,5]", *overrides.split()))["auc"] > 0.9
+
+
+def test_windows_are_chosen_apart_from_the_grid():
+    model = fit("window=auto", "phase_window=9", "search.windows=[3,5]", "search.folds=2")
+    activation, onset, offset = model.detectors[0].classifiers
+    assert activation.window in (3, 5)
+    assert onset.window == offset.window == 9
+
+
+def test_labels_without_phases_or_levels_still_train(tmp_path):
+    shutil.copytree(CORPUS, tmp_path, dirs_exist_ok=True)
+    for path in (tmp_path / "labels").iterdir():
+        pd.read_csv(path)[["au", "start_frame", "end_frame", "status"]].to_csv(path, index=False)
+    model = fit(manifest=tmp_path / "manifest.csv")
+    assert model.detectors[0].phases == "from_score"
+    evaluation = evaluate_model(model, MANIFEST, load_settings())
+    scores = evaluation.scores().wide.loc["AU12"]
+    assert scores["event_f1"] > 0.9
+    assert min(scores["f1_onset"], scores["f1_apex"], scores["f1_offset"]) > 0.5
+    for outcome in evaluation.outcomes("AU12"):
+        assert outcome.estimate.level_scores is None
+        assert np.median(outcome.estimate.intensity[outcome.truth == Phase.APEX]) > np.median(
+            outcome.estimate.intensity[outcome.truth == Phase.NEUTRAL]
+        )
