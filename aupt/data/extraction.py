@@ -108,7 +108,9 @@ class _Module(LightningModule):
     def setup(self, stage: str) -> None:
         torch.set_num_threads(self._threads)
         many = self.trainer.world_size > 1
-        self._group = distributed.new_group(backend="gloo", timeout=_PATIENCE) if many else None
+        self._group: Any = (
+            distributed.new_group(backend="gloo", timeout=_PATIENCE) if many else None
+        )
         names = repr([clip.name for clip in self._work.clips]).encode()
         if len(set(self._gather([hashlib.sha256(names).hexdigest()]))) > 1:
             raise UsageError(

@@ -4,7 +4,7 @@ import hashlib
 import math
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -47,7 +47,7 @@ class FaceCache:
     def __init__(self, tracker: FaceTracker) -> None:
         self.tracker = tracker
         self.folder = open_cache_folder()
-        self._signature = cache(lambda video: video.signature(content=True))
+        self._signature: Callable[[Video], str] = cache(lambda video: video.signature(content=True))
         self._limit, self._since_ns = cache_limit(), time.time_ns()
         self._room: float = -1
 
