@@ -6,21 +6,19 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from aupt.cli.options import Data, OutputFolder, Overrides
+from aupt.cli.options import RESULTS, Data, OutputFolder, Overrides
 from aupt.errors import UsageError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-EVALUATION = Path("aupt-evaluation")
-"""Not predict's folder: both write a run.json, and out-of-fold events are no study's results."""
 _SHOWN = ["auc", "f1", "f1_onset", "f1_apex", "f1_offset", "event_f1", "auc_level"]
 
 
 def evaluate(
     data: Data,
     overrides: Overrides = None,
-    output: OutputFolder = EVALUATION,
+    output: OutputFolder = RESULTS,
     test: Annotated[
         Path | None, Option(metavar="DATA", help="Train on all of the first DATA; test on this.")
     ] = None,

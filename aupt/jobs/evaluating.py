@@ -83,7 +83,7 @@ def evaluate_files(
         run = sources.record() | {"protocol": evaluation.protocol, "warnings": warnings}
         run |= {"aus": evaluation.aus, "settings": used, **_facts(evaluation)}
         tables = (scores.pooled, scores.intervals, scores.folds)
-        writers = [
+        writers: list[Writer] = [
             *(partial(write_csv, table.round(6)) for table in tables),
             text_writer(resolved),
             text_writer(render_report(evaluation, scores, resolved, warnings)),
@@ -171,6 +171,8 @@ def _predictions(evaluation: Evaluation) -> Iterator[tuple[str, Writer]]:
     def write_events(tested: Tested, path: Path) -> None:
         write_csv(events_table(0, tested.recording.trace.time_s, tested.estimates), path)
 
+    # A folder with its own .aupt is no part of the study around it, so summarize leaves it out.
+    yield "predictions/.aupt/origin.txt", text_writer(f"{evaluation.protocol}\n")
     for tested in evaluation.tested:
         for table, write in zip(_TABLES, (write_frames, write_events), strict=True):
             yield _name(tested.recording.coded.clip.name, table), partial(write, tested)

@@ -30,7 +30,8 @@ class Duels:
             for ranked in negatives
         )
         won = np.stack([np.bincount(group, count, len(pairs)) for count in beaten], 1)
-        return Duels(won, np.outer(sizes, [len(ranked) for ranked in negatives]).astype(float))
+        held = np.outer(sizes, [len(ranked) for ranked in negatives])
+        return Duels(won.astype(float), held.astype(float))
 
     def auc(self, weights: Floats) -> Floats:
         """(B,) for weights (B, G); NaN without both a positive and a negative."""

@@ -10,17 +10,17 @@ from matplotlib.figure import Figure
 from aupt.facs import SCALES, frame_edges
 from aupt.metrics import Outcome, auc, roc_curve
 from aupt.metrics.ranking import Bools, Floats
+from aupt.report.colours import INK
 from aupt.report.selection import Selected
 from aupt.report.timeline import draw_phases
 
 LONGEST_TIMELINE_S = 40
-_INK = "#222222"
 _DPI = 130
 
 
 def plot_roc(outcomes: Sequence[Outcome]) -> Figure | None:
     truth, score = map(np.concatenate, zip(*(o.activation() for o in outcomes), strict=True))
-    return _roc("ROC of activation", {"2AFC": (truth, score, _INK)})
+    return _roc("ROC of activation", {"2AFC": (truth, score, INK)})
 
 
 def plot_level_roc(true: np.ndarray, scores: Floats) -> Figure | None:
@@ -71,12 +71,12 @@ def plot_against_labels(outcomes: Mapping[str, Outcome]) -> Figure:
     height = 0.55 * len(outcomes) + 0.5
     figure = Figure((10, height), dpi=_DPI)
     axes = figure.add_axes((0.13, 0.45 / height, 0.85, 1 - 0.5 / height))
-    ticks = {}
+    ticks: dict[float, str] = {}
     for lane, (au, outcome) in enumerate(outcomes.items()):
         draw_phases(axes, edges, outcome.truth[shown], 0.6 - lane, 0.22)
         draw_phases(axes, edges, outcome.estimate.phases[shown], -lane, 0.55)
         score = 0.55 * outcome.estimate.score[shown] - lane
-        axes.plot((edges[:-1] + edges[1:]) / 2, score, _INK, lw=0.8)
+        axes.plot((edges[:-1] + edges[1:]) / 2, score, INK, lw=0.8)
         ticks |= {0.71 - lane: f"{au} labels", 0.3 - lane: "predicted"}
     axes.set_yticks(list(ticks), list(ticks.values()))
     axes.set(xlim=(edges[0], edges[-1]), ylim=(0.9 - len(outcomes), 0.9))

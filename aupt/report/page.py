@@ -18,8 +18,8 @@ from aupt.metrics.tallies import DURATIONS, STATES, TIMINGS, TRANSITIONS
 from aupt.model.model import Model
 from aupt.pipeline.space import make_descriptor
 from aupt.report import figures
+from aupt.report.colours import COLOURS
 from aupt.report.selection import Selected
-from aupt.report.timeline import COLOURS
 from aupt.training.evaluation import Evaluation, Tested
 from aupt.training.tasks import Role
 
@@ -111,7 +111,7 @@ def _timelines(
     """Clips at even steps from the best to the worst, so that the choice does not flatter."""
     ranked = []
     for index, clip in enumerate(tested):
-        lanes, both, either = {}, 0, 0
+        lanes, both, either = dict[str, Outcome](), 0, 0
         for au, own in outcomes.items():
             true, said = own[index].truth > 0, (own[index].estimate.phases > 0) & own[index].known
             both, either = both + (true & said).sum(), either + true.sum() + said.sum()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
+from importlib.resources import files
 from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,18 +21,17 @@ from omegaconf.errors import OmegaConfBaseException
 from pydantic import ConfigDict, TypeAdapter, ValidationError, create_model
 from pydantic_core import ErrorDetails
 
-from aupt import conf
 from aupt.errors import UsageError
 from aupt.training.settings import Settings
 
 if TYPE_CHECKING:
     from aupt.data import CorpusModule  # It imports Lightning, which takes seconds.
 
-CONFIG_MODULE = conf.__name__
+CONFIG_MODULE = "aupt.conf"
 _GROUPS = ("data", "test_data", "features", "selection", "experiment", "hydra/launcher")
 
 # Whatever `data=` can be, `test_data=` can be too.
-for _option in Path(conf.__file__).with_name("data").glob("*.yaml"):
+for _option in Path(str(files(CONFIG_MODULE)), "data").glob("*.yaml"):
     ConfigStore.instance().store(
         _option.stem, {"defaults": [f"/data/{_option.stem}@_here_"]}, "test_data"
     )

@@ -13,6 +13,7 @@ from aupt.features import LPQTOP
 from aupt.formats.labels import read_labels
 from aupt.jobs.evaluating import text_writer
 from aupt.jobs.owning import OwnedFolder
+from aupt.jobs.roster import members_of
 from aupt.model.classifier import Classifier
 from aupt.report.selection import Selected
 from tests.corpus import QUICK
@@ -41,6 +42,8 @@ def test_cross_validation_writes_measures_that_its_predictions_bear_out(
     run = aupt_cli("evaluate", manifest, "-o", out, "aus=12", *QUICK)
     assert run.status == 0, run.err
     assert re.search(r"AU12 [01]\.\d{3}", run.out)
+
+    assert not members_of(out)
 
     truth, scores = [], []
     for _, row in pd.read_csv(manifest).iterrows():
