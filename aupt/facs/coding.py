@@ -74,7 +74,9 @@ class Coding:
         return parts.min(0)
 
     def _layers(self, au: str) -> Iterator[tuple[slice, Segment]]:
-        own = [segment for segment in self.segments if segment.au in (au, EVERY_AU)]
+        # An AU that shows on one side only, as AU12L does, is still that AU.
+        own = [s for s in self.segments if s.au != au == s.au.rstrip("LRTB") and s.phase > 0]
+        own += [segment for segment in self.segments if segment.au in (au, EVERY_AU)]
         if self.coded is not None and au not in self.coded:
             own = [Segment(au, Phase.UNKNOWN, 0, self.length - 1)]
         for segment in sorted(own, key=lambda segment: segment.phase == Phase.UNKNOWN):
