@@ -29,6 +29,8 @@ class Clip:
     neutral: Neutral | None = None
     extra: Mapping[str, str] = field(default_factory=dict)
     """Whatever else is known, by heading. It passes through to the results."""
+    place: str = field(default="", compare=False)
+    """The file and row that list it, if any do."""
 
     @property
     def faces(self) -> int:

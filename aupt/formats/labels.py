@@ -1,13 +1,77 @@
 """A label file of any kind, as a ``Coding``."""
 
+from collections import defaultdict
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
+from aupt.errors import InputError, Problems
 from aupt.facs import Coding, Times
+from aupt.formats.choosing import Face, choose_face, video_key
+from aupt.formats.elan import read_elan
 from aupt.formats.event_table import is_event_header, read_event_table
-from aupt.formats.table import read_table
+from aupt.formats.files import read_bytes
+from aupt.formats.frame_table import is_frame_header, read_frame_table
+from aupt.formats.table import Row, Table, read_table
+
+_EXPECTED = (
+    "au, start_frame and end_frame (or start_s and end_s), or with frame and a column per AU"
+)
+_SYNONYMS = {
+    **dict.fromkeys(("aus", "action_unit", "action_units", "facs"), "au"),
+    **dict.fromkeys(("frame_number", "frame_no"), "frame"),
+    **dict.fromkeys(("time", "timestamp", "seconds"), "time_s"),
+    **{f"{point}_time": f"{point}_s" for point in ("start", "apex_start", "apex_end", "end")},
+    **{f"onset_{unit}": f"start_{unit}" for unit in ("frame", "s")},
+    **{f"offset_{unit}": f"end_{unit}" for unit in ("frame", "s")},
+}
 
 
-def read_labels(path: Path, time_s: Times) -> Coding:
-    """The labels of the video whose frames are at ``time_s``."""
-    table = read_table(path, is_event_header, "au and start_frame or start_s")
-    return read_event_table(table, time_s)
+def read_labels(
+    path: Path, time_s: Times, face: Face | None = None, video: str | None = None
+) -> Coding:
+    """The labels of the video whose frames are at ``time_s``.
+
+    ``face`` chooses among the faces of a file that has several. ``video`` chooses among the rows
+    of a table with a ``video`` column; one that it does not name has no events.
+    """
+    if _is_elan(path):
+        return read_elan(path, time_s, face)
+    table, by_video = _sheet(path, read_bytes(path))
+    if video is None and len(by_video) > 1:
+        raise InputError(f"{path}: holds labels for {len(by_video)} videos; say which is meant")
+    rows = by_video.get(video_key(video), []) if video and by_video else table.rows
+    faces = choose_face(path, {row["face"] for row in rows}, face)
+    table = replace(table, rows=[row for row in rows if row["face"] in faces])
+    read = read_event_table if is_event_header(set(table.titles)) else read_frame_table
+    return read(table, time_s)
+
+
+def videos_in(path: Path) -> list[str]:
+    """The videos that a table names in its ``video`` column, if it has one."""
+    return [] if _is_elan(path) else list(_sheet(path, read_bytes(path))[1])
+
+
+def label_table(path: Path) -> Table:
+    """A label file's cells, under the usual names of their columns."""
+    return _sheet(path, read_bytes(path))[0]
+
+
+def _is_elan(path: Path) -> bool:
+    return path.suffix.lower() == ".eaf"
+
+
+@lru_cache(2)
+def _sheet(path: Path, _content: bytes) -> tuple[Table, dict[str, list[Row]]]:
+    """Kept while its content stays the same, as a study's sheet is asked for once per video."""
+    table = read_table(
+        path, lambda row: is_event_header(row) or is_frame_header(row), _EXPECTED, _SYNONYMS
+    )
+    by_video, problems = defaultdict(list), Problems()
+    if any(row["video"] for row in table.rows):
+        for row in table.rows:
+            by_video[video_key(row["video"])].append(row)
+            if not row["video"]:
+                problems.append(f"{row.place}: video must be given, as it is in other rows")
+    problems.raise_any()
+    return table, dict(by_video)

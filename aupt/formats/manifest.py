@@ -1,14 +1,17 @@
 """The manifest: a table with a row per clip."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from aupt.errors import Problems
-from aupt.facs import Coding, Times, nearest, parse_au
+from aupt.facs import Coding, Times, frame_edges, nearest, parse_au
 from aupt.formats.cells import parse_number
+from aupt.formats.choosing import Face, match_videos
 from aupt.formats.clip import Clip, Side, parse_neutral
-from aupt.formats.labels import read_labels
+from aupt.formats.event_table import frame_at
+from aupt.formats.labels import read_labels, videos_in
 from aupt.formats.naming import name_for, with_distinct_names
 from aupt.formats.table import Row, Table, read_table
 from aupt.video import open_video
@@ -17,45 +20,92 @@ _SETTINGS = {"video", "labels", "aus", "coded_start_s", "coded_end_s", "face", "
 _SIDES: dict[str, Side | None] = {"": None, "left": "left", "right": "right"}
 
 
-@dataclass(frozen=True)
-class _Labels:
-    """A label file, limited to the AUs and the seconds that the manifest calls coded."""
+@dataclass
+class _LabelFile:
+    """A label file, with the clips that share it."""
 
     path: Path
+    videos: dict[str, str] = field(default_factory=dict)
+    """Their paths as the manifest gives them, by their names."""
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """What the file calls each of them, if it names videos."""
+        named = videos_in(self.path)
+        return match_videos(self.path, named, self.videos) if named else {}
+
+
+@dataclass(frozen=True)
+class _Labels:
+    """A clip's labels, limited to the AUs and the seconds that the manifest calls coded."""
+
+    file: _LabelFile
+    name: str
+    face: Face | None
     aus: frozenset[str]
     start_s: float | None
     end_s: float | None
 
     def __call__(self, time_s: Times) -> Coding:
-        coding = read_labels(self.path, time_s)
-        first = 0 if self.start_s is None else nearest(time_s, self.start_s)
-        last = len(time_s) - 1 if self.end_s is None else nearest(time_s, self.end_s)
+        video = self.file.names.get(self.name)
+        # A sheet that names one side of a video, as talk-right, has chosen the face already.
+        face = None if video and self.face and video.endswith(("-left", "-right")) else self.face
+        coding = read_labels(self.file.path, time_s, face, video)
+        edges, first, last = frame_edges(time_s), 0, len(time_s) - 1
+        if self.start_s is not None:
+            first = frame_at(edges, self.start_s, "coded_start_s")
+        if self.end_s is not None:
+            last = nearest(time_s, self.end_s)
         return (coding.only(self.aus) if self.aus else coding).within(first, last)
 
 
-def read_manifest(path: Path, labelled: bool = False, fps: float | None = None) -> list[Clip]:
+def read_manifest(
+    path: Path, labelled: bool = False, fps: float | None = None, problems: Problems | None = None
+) -> list[Clip]:
     """The manifest's clips. If ``labelled``, each needs a subject and a label file.
 
-    ``fps`` serves the folders of frames whose rows give none.
+    ``fps`` serves the folders of frames whose rows give none. Faulty rows are an error, or are
+    left out and noted in ``problems`` if that is given.
     """
     required = ("video", "subject", "labels") if labelled else ("video",)
     table = read_table(path, set(required).issubset, "the columns " + ", ".join(required))
-    problems, clips = Problems(), []
-    spellings: dict[str, str] = {}
+    found, clips = Problems(), []
+    spellings: dict[tuple[str, str], str] = {}
     for row in table.rows:
-        with problems.at(row.place):
+        with found.at(row.place):
             if missing := [column for column in required if not row[column]]:
                 raise ValueError(f"{' and '.join(missing)} must be given")
             # S01 and s01 as two subjects would put one person on both sides of a split.
-            subject = spellings.setdefault(row["subject"].casefold(), row["subject"])
-            clips.append(_clip(table, row, subject, fps))
+            subject, fold = (
+                spellings.setdefault(
+                    (column, " ".join(row[column].casefold().split())), row[column]
+                )
+                for column in ("subject", "fold")
+            )
+            clips.append(_clip(table, row, subject, fold, fps))
     if not table.rows:
-        problems.append(f"{path}: the manifest lists no video")
-    problems.raise_any()
-    return with_distinct_names(clips)
+        found.append(f"{path}: the manifest lists no video")
+    if problems is None:
+        found.raise_any()
+    else:
+        problems.extend(found)
+    return _sharing_label_files(with_distinct_names(clips))
 
 
-def _clip(table: Table, row: Row, subject: str, fps: float | None) -> Clip:
+def _sharing_label_files(clips: list[Clip]) -> list[Clip]:
+    own = {i: clip.labels for i, clip in enumerate(clips) if isinstance(clip.labels, _Labels)}
+    files = {labels.file.path: labels.file for labels in own.values()}
+    lefts = {(labels.file.path, labels.name) for labels in own.values() if labels.face == "left"}
+    for index, labels in own.items():
+        clip, file = clips[index], files[labels.file.path]
+        file.videos[clip.name] = labels.name
+        # Where one file serves both people, face 0 is the left one even if the other has no row.
+        face = 1 if labels.face == "right" and (file.path, labels.name) in lefts else labels.face
+        clips[index] = replace(clip, labels=replace(labels, file=file, name=clip.name, face=face))
+    return clips
+
+
+def _clip(table: Table, row: Row, subject: str, fold: str, fps: float | None) -> Clip:
     folder = table.path.parent
     video, labels, neutral = (row[c].replace("\\", "/") for c in ("video", "labels", "neutral"))
     if row["face"].casefold() not in _SIDES:
@@ -65,13 +115,16 @@ def _clip(table: Table, row: Row, subject: str, fps: float | None) -> Clip:
         raise ValueError("coded_end_s is before coded_start_s")
     listed = re.sub(r"(?i)\bAU\s+", "AU", row["aus"])
     aus = frozenset(parse_au(au) for au in re.findall(r"[^\s,;+]+", listed))
+    name = name_for(PurePosixPath(video), (folder / video).is_dir())
+    face, file = _SIDES[row["face"].casefold()], _LabelFile(folder / labels)
     return Clip(
-        name=name_for(PurePosixPath(video), (folder / video).is_dir()),
+        name=name,
         video=open_video(folder / video, parse_number(row["fps"], "fps") if row["fps"] else fps),
         subject=subject or None,
-        labels=_Labels(folder / labels, aus, start_s, end_s) if labels else None,
-        fold=row["fold"] or None,
-        face=_SIDES[row["face"].casefold()],
+        labels=_Labels(file, name, face, aus, start_s, end_s) if labels else None,
+        fold=fold or None,
+        face=face,
         neutral=parse_neutral(neutral, folder) if neutral else None,
         extra={title: row[c] for c, title in table.titles.items() if c not in _SETTINGS},
+        place=row.place,
     )

@@ -3,8 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from itertools import islice
 from pathlib import Path
 
@@ -12,10 +14,10 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from aupt.errors import InputError, Problems
 from aupt.formats.cells import parse_integer, parse_seconds
+from aupt.formats.files import read_bytes
 
 SPREADSHEET_SUFFIXES = {".ods", ".xls", ".xlsm", ".xlsx"}
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt", *SPREADSHEET_SUFFIXES}
-MAX_BYTES = 200_000_000
 _ROWS_ABOVE_HEADER = 30
 
 
@@ -29,6 +31,11 @@ class Row:
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
+
+    @property
+    def number(self) -> str:
+        """As in "row 7"."""
+        return self.place.rpartition(", ")[2]
 
     def integer(self, column: str) -> int | None:
         return parse_integer(self[column], column) if self[column] else None
@@ -45,23 +52,25 @@ class Table:
     rows: list[Row]
 
 
-def read_table(path: Path, is_header: Callable[[set[str]], bool], expected: str) -> Table:
+def read_table(
+    path: Path,
+    is_header: Callable[[set[str]], bool],
+    expected: str,
+    synonyms: Mapping[str, str] | None = None,
+) -> Table:
     """The table under the first row whose column names pass ``is_header``.
 
-    ``expected`` describes that row, for the error raised when there is none.
+    ``expected`` describes that row, for the error raised when there is none. A column that is a
+    key of ``synonyms`` is renamed, unless the row has the other name too.
     """
-    try:
-        for grid in _readings(path):
-            numbered = enumerate(grid, 1)
-            for _, cells in islice(numbered, _ROWS_ABOVE_HEADER):
-                if is_header({column_name(cell) for cell in cells}):
-                    return _table(path, cells, numbered)
-    except OSError as error:
-        raise InputError(f"{path}: {str(error.strerror).lower()}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8' or as .xlsx") from None
-    except (csv.Error, CalamineError) as error:
-        raise InputError(f"{path}: not a readable table ({error})") from None
+    for grid in read_grids(path):
+        numbered = enumerate(grid, 1)
+        for _, header in islice(numbered, _ROWS_ABOVE_HEADER):
+            columns = [column_name(title) for title in header]
+            renamed = {old: new for old, new in (synonyms or {}).items() if new not in columns}
+            columns = [renamed.get(column, column) for column in columns]
+            if is_header(set(columns)):
+                return _table(path, header, columns, numbered)
     raise InputError(f"{path}: found no header row with {expected}")
 
 
@@ -74,27 +83,48 @@ def column_name(title: str) -> str:
     return re.sub(r"[\W_]+", "_", title.casefold()).strip("_")
 
 
-def _readings(path: Path) -> Iterator[Iterable[Sequence[str]]]:
-    """The grids that the file may hold: one for each sheet, or for each separator."""
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path}: tables larger than {MAX_BYTES // 10**6} MB are not read")
-    if path.suffix.lower() in SPREADSHEET_SUFFIXES:
-        with CalamineWorkbook.from_path(path) as book:
-            for name in book.sheet_names:
-                grid = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-                yield ([_spreadsheet_text(cell) for cell in cells] for cells in grid)
-        return
-    text = path.read_text("utf-8-sig")
-    for separator in ",;\t|":
-        yield csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+def read_grids(path: Path) -> Iterator[Iterator[Sequence[str]]]:
+    """The grids of cells that the file may hold: one for each sheet, or for each separator."""
+    content = read_bytes(path)
+    with _explained(path):
+        if path.suffix.lower() in SPREADSHEET_SUFFIXES:
+            with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
+                for name in book.sheet_names:
+                    grid = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                    yield ([_spreadsheet_text(cell) for cell in cells] for cells in grid)
+        else:
+            text = content.decode("utf-8-sig")
+            yield from (_separated(path, text, separator) for separator in ",;\t|")
+
+
+def _separated(path: Path, text: str, separator: str) -> Iterator[list[str]]:
+    with _explained(path):
+        lines = io.StringIO(text, newline=None)
+        yield from csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8' or as .xlsx") from None
+    except (csv.Error, CalamineError) as error:
+        raise InputError(f"{path}: not a readable table ({error})") from None
 
 
 def _spreadsheet_text(value: object) -> str:
+    if isinstance(value, timedelta):
+        return str(value.total_seconds())
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def _table(path: Path, header: Sequence[str], body: Iterable[tuple[int, Sequence[str]]]) -> Table:
-    columns = [column_name(title) for title in header]
+def _table(
+    path: Path,
+    header: Sequence[str],
+    columns: Sequence[str],
+    body: Iterable[tuple[int, Sequence[str]]],
+) -> Table:
     problems = Problems(
         f"{path}: there is more than one column {column!r}"
         for column in dict.fromkeys(columns)
