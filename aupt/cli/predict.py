@@ -1,7 +1,7 @@
 """``aupt demo`` and ``aupt predict``."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, cast
 
 from typer import Option
 
@@ -51,6 +51,12 @@ def predict(
         str | None,
         Option(metavar="IMAGE|START-END", help="The resting face: an image, or seconds as 0-2.5."),
     ] = None,
+    elan: Annotated[
+        bool, Option("--elan", help="Also write NAME.eaf, to correct the events in ELAN.")
+    ] = False,
+    overlay: Annotated[
+        bool, Option("--overlay", help="Also write NAME.overlay.mp4, to watch the phases.")
+    ] = False,
     fps: Fps = None,
     threshold: Threshold = 0.5,
     min_duration: MinDuration = 0.0,
@@ -60,22 +66,24 @@ def predict(
 ) -> None:
     """Find AU events in videos.
 
-    Writes NAME.events.csv, NAME.frames.csv and NAME.timeline.png for each. Running it again skips
-    what is finished, and never overwrites a result that you have edited.
+    Writes NAME.events.csv, NAME.frames.csv and NAME.timeline.png for each, and for a folder or a
+    manifest also events.csv and summary.csv. Running it again skips what is finished, and never
+    overwrites a result that you have edited.
     """
     from aupt.cli.terminal import Terminal
-    from aupt.formats.clip import parse_neutral
+    from aupt.formats import clip
     from aupt.jobs.predicting import Options, predict_files
     from aupt.jobs.sharding import Shard
     from aupt.model.events import EventRules
 
     try:
-        resting = parse_neutral(neutral) if neutral else None
+        resting = clip.parse_neutral(neutral) if neutral else None
     except ValueError as error:
         raise UsageError(error) from None
     rules = EventRules(threshold, min_duration, merge_gap)
-    side = face.value if face else None
-    options = Options(model, aus, faces, side, resting, fps, rules, device, Shard.parse(shard))
+    side = cast("clip.Side | None", face and face.value)
+    part = Shard.parse(shard)
+    options = Options(model, aus, faces, side, resting, fps, rules, device, part, elan, overlay)
     report = predict_files(inputs, output, options, Terminal())
     print(report.summary(output))
     report.failures.raise_any()

@@ -1,3 +1,94 @@
-"""Commands."""
+"""``aupt summarize``, ``aupt segment`` and ``aupt compare``. None of them loads torch."""
 
-COMMANDS: tuple = ()
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from aupt.cli.options import RESULTS, MergeGap, MinDuration, OutputFolder, Threshold
+from aupt.errors import UsageError
+
+_LISTED = 5
+
+
+def summarize(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The results of predict or segment.")],
+    intervals: Annotated[
+        Path | None, Option(metavar="FILE", help="A table of video, start_s, end_s, condition.")
+    ] = None,
+) -> None:
+    """Rebuild events.csv and summary.csv.
+
+    Run it after shards, or after correcting a video's NAME.events.csv or NAME.eaf.
+    """
+    from aupt.cli.terminal import Terminal
+    from aupt.jobs.summarizing import SUMMARY, summarize_folder
+
+    terminal = Terminal()
+    if missing := summarize_folder(folder, terminal, intervals):
+        more = f" and {len(missing) - _LISTED} more" if len(missing) > _LISTED else ""
+        terminal.note(f"No result, so the rows are empty: {', '.join(missing[:_LISTED])}{more}")
+    print(f"Wrote {folder / SUMMARY} and {folder / 'events.csv'}")
+
+
+def segment(
+    inputs: Annotated[
+        list[Path],
+        Argument(metavar="SCORES.csv...", help="Files, folders of them, or manifests."),
+    ],
+    output: OutputFolder = RESULTS,
+    fps: Annotated[
+        float | None, Option(metavar="F", help="The frame rate, for files that do not hold it.")
+    ] = None,
+    threshold: Threshold = 0.5,
+    min_duration: MinDuration = 0.0,
+    merge_gap: MergeGap = 0.0,
+) -> None:
+    """Find events and phases in the output of OpenFace or py-feat.
+
+    Writes the same tables and pictures as predict, without needing the videos.
+    """
+    from aupt.cli.terminal import Terminal
+    from aupt.jobs.segmenting import segment_files
+    from aupt.model.events import EventRules
+
+    rules = EventRules(threshold, min_duration, merge_gap)
+    report = segment_files(inputs, output, fps, rules, Terminal())
+    print(report.summary(output))
+    report.failures.raise_any()
+
+
+def compare(
+    a: Annotated[Path, Argument(metavar="A", help="A label file, or a folder of them.")],
+    b: Annotated[Path, Argument(metavar="B", help="Another coding of the same videos.")],
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Also write a new CSV file.")
+    ] = None,
+    fps: Annotated[
+        float | None, Option(metavar="F", help="The frame rate, if no frames.csv gives it.")
+    ] = None,
+    duration: Annotated[
+        float | None, Option(metavar="S", help="The video's length, if no frames.csv gives it.")
+    ] = None,
+    face: Annotated[
+        int | None, Option(metavar="N", min=0, help="Which face, if the files have several.")
+    ] = None,
+) -> None:
+    """Measure the agreement of two coders, or of a coder and a model."""
+    from aupt.cli.terminal import Terminal, print_table
+    from aupt.formats.results import write_csv
+    from aupt.jobs.comparing import Options, compare_labels
+    from aupt.pipeline.staging import staged
+
+    if output and output.exists():
+        raise UsageError(f"{output} exists; delete it, or choose another name with -o")
+    table = compare_labels(a, b, Options(fps, duration, face), Terminal())
+    print_table(table.loc[:, :"event_f1"], 3)
+    print("\nIn the matched events, the mean of B less A (diff) and of its size (abs):")
+    print_table(table.set_index("au").loc[:, "event_f1":].iloc[:, 1:].reset_index(), 3)
+    if output:
+        with staged(output) as draft:
+            write_csv(table.round(6), draft)
+
+
+COMMANDS = (summarize, segment, compare)

@@ -1,5 +1,6 @@
 """The two tables that describe a face: one row a frame, and one row an event."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -7,12 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from aupt.facs import SCALES, Estimate, Event, Phase, Times, is_cut
+from aupt.facs import SCALES, Estimate, Event, Level, Phase, Times, is_cut
 from aupt.formats.event_table import POINTS
 
 PLACEMENT = ("face_x", "face_y", "face_size", "yaw", "pitch", "roll")
 PHASE_NAMES = [phase.name.lower() for phase in Phase if Phase.NEUTRAL <= phase <= Phase.OFFSET]
-_EVENT_COLUMNS = {
+EVENT_COLUMNS = {
     "face": "int64",
     "au": "str",
     **{f"{point}_frame": "int64" for point in POINTS},
@@ -22,13 +23,14 @@ _EVENT_COLUMNS = {
     "score": "float64",
     "truncated": "int64",
 }
+_FORMULA = re.compile(r"(?![+-][\d.,]*\Z)\s*[=+\-@]|[\t\r]")
 
 
 def frames_table(
     face: int,
     time_s: Times,
     tracked: NDArray[np.bool_],
-    placement: NDArray[np.float32],
+    placement: NDArray[np.floating],
     estimates: Mapping[str, Estimate],
 ) -> pd.DataFrame:
     """``placement`` is (T, 6), in the order of ``PLACEMENT``."""
@@ -47,41 +49,59 @@ def frames_table(
             f"{au}_score": estimate.score.round(6),
             f"{au}_active": pd.arrays.IntegerArray(active.astype(np.int8), unseen),
             f"{au}_phase": pd.Categorical.from_codes(estimate.phases, PHASE_NAMES),
-            f"{au}_intensity": (estimate.intensity * active).round(3),
+            f"{au}_intensity": estimate.intensity.round(3),
             f"{au}_level": pd.Categorical.from_codes(levels, names, ordered=True),
         }
     return pd.DataFrame(columns)
 
 
-def events_table(face: int, time_s: Times, estimates: Mapping[str, Estimate]) -> pd.DataFrame:
-    """The events of all AUs, in the order in which they start."""
-    rows = []
+def events_table(
+    face: int,
+    time_s: Times,
+    estimates: Mapping[str, Estimate],
+    grades: Mapping[tuple[str, Event], Level] | None = None,
+) -> pd.DataFrame:
+    """The events of all AUs, in the order in which they start.
+
+    ``grades`` are levels by AU and event, which count instead of those of the estimates.
+    """
+    rows: list[tuple] = []
     for au, estimate in estimates.items():
         observed, (levels, names) = estimate.observed, _levels(estimate)
         for event in estimate.events:
-            frames, peak = _points(event), _peak(event, estimate)
+            peak = peak_frame(event, estimate)
+            level = names[levels[peak]] if levels[peak] > 0 else None
+            frames = [event.start, *(event.apex or (None, None)), event.end]
             rows.append(
                 (
-                    *(face, au, *frames, *time_s[frames].round(4)),
+                    *(face, au, *frames),
+                    *(np.nan if frame is None else time_s[frame].round(4) for frame in frames),
                     estimate.intensity[peak].round(3),
-                    names[levels[peak]] if levels[peak] > 0 else None,
-                    np.nanmax(estimate.score[event.frames]).round(6),
+                    level_name(grades[au, event]) if grades else level,
+                    np.fmax.reduce(estimate.score[event.frames]).round(6),
                     any(is_cut(event, observed)),
                 )
             )
-    table = pd.DataFrame(rows, columns=list(_EVENT_COLUMNS)).astype(_EVENT_COLUMNS)
-    return table.sort_values("start_frame", kind="stable", ignore_index=True)
+    rows.sort(key=lambda row: row[2])
+    return pd.DataFrame(
+        {
+            name: pd.Series(cells, dtype="Int64" if kind == "int64" and None in cells else kind)
+            for index, (name, kind) in enumerate(EVENT_COLUMNS.items())
+            for cells in [[row[index] for row in rows]]
+        }
+    )
 
 
-def _points(event: Event) -> list[int]:
-    assert event.apex is not None
-    return [event.start, *event.apex, event.end]
-
-
-def _peak(event: Event, estimate: Estimate) -> int:
-    """The apex's strongest frame."""
-    _, first, last, _ = _points(event)
+def peak_frame(event: Event, estimate: Estimate) -> int:
+    """The strongest frame of the apex or, if phases were not coded, of the whole event."""
+    first, last = event.apex or (event.start, event.end)
     return first + int(np.nan_to_num(estimate.intensity[first : last + 1], nan=-1).argmax())
+
+
+def level_name(level: Level) -> str | None:
+    if level == Level.UNGRADED:
+        return None
+    return level.name if level <= Level.E else level.name.lower()
 
 
 def _levels(estimate: Estimate) -> tuple[NDArray[np.int64], list[str]]:
@@ -94,5 +114,17 @@ def _levels(estimate: Estimate) -> tuple[NDArray[np.int64], list[str]]:
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """The same bytes on every system."""
-    table.to_csv(path, index=False, lineterminator="\n")
+    """The same bytes on every system, and no text that a spreadsheet would run as a formula."""
+    texts = [name for name, kind in table.dtypes.items() if kind in ("object", "str")]
+    table = table.assign(**{name: table[name].map(as_text) for name in texts})
+    table.rename(columns=as_text).to_csv(
+        path, index=False, lineterminator="\n", errors="backslashreplace"
+    )
+
+
+def as_text(cell: object) -> object:
+    """
+    >>> [as_text(cell) for cell in ("=1+1", "-3.5", "007")]
+    ["'=1+1", '-3.5', '007']
+    """
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

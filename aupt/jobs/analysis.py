@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from aupt.errors import InputError, UsageError
@@ -15,10 +17,21 @@ from aupt.model.predictor import Predictor
 from aupt.pipeline.baseline import find_baselines
 from aupt.pipeline.observation import Observation
 from aupt.pipeline.progress import Advance, paced
-from aupt.pipeline.trace import face_on
-from aupt.report.result import Result
+from aupt.pipeline.trace import Trace, face_on
+from aupt.report.result import FaceResult, Result
+from aupt.video import Frame
 
 MAX_FACES = 16
+_LOOK_S = (2.0, 5.0)
+"""The seconds between two looks for other faces: at first, and later on."""
+_MIDDLE = 0.05
+"""A face this close to the middle, as a share of the picture's width, is on neither side."""
+
+
+@dataclass(frozen=True)
+class _Seen:
+    observations: list[Observation]
+    notes: list[str]
 
 
 class Analyser:
@@ -38,10 +51,10 @@ class Analyser:
         """For each clip its result, or why it has none. The clips share their resting faces."""
         outcomes: dict[int, Result | InputError] = {}
         with ExitStack() as stack:
-            seen: dict[int, list[Observation]] = {}
+            seen: dict[int, _Seen] = {}
             for index, clip in enumerate(clips):
                 try:
-                    seen[index] = [stack.enter_context(o) for o in self._observe(clip, advance)]
+                    seen[index] = self._observe(clip, advance, stack)
                 except InputError as error:
                     outcomes[index] = error
             try:
@@ -51,27 +64,64 @@ class Analyser:
                 outcomes.update(dict.fromkeys(seen, error))
         return [outcomes[index] for index in range(len(clips))]
 
-    def _observe(self, clip: Clip, advance: Advance) -> list[Observation]:
+    def check(self, clip: Clip) -> None:
         if self.faces > 1 and (clip.face or isinstance(clip.neutral, Path)):
             raise UsageError("a side or a neutral image is for one face, so it excludes --faces")
-        stretches = self._tracker.track(clip.video, max(self.faces, clip.faces))
-        observations = self._predictor.observe(paced(stretches, clip.video, advance))
-        if clip.face is None:
-            return observations
-        meant = observations.pop(face_on(clip.face, [o.trace for o in observations]))
-        with observations[0]:
-            return [meant]
 
-    def _results(self, clips: list[Clip], seen: list[list[Observation]]) -> Iterator[Result]:
+    def _observe(self, clip: Clip, advance: Advance, stack: ExitStack) -> _Seen:
+        self.check(clip)
+        followed, notes = max(self.faces, clip.faces), list[str]()
+        stretches = self._tracker.track(self._watched(clip, followed, notes), followed)
+        observations = self._predictor.observe(paced(stretches, clip.video, advance))
+        for observation in observations:
+            stack.enter_context(observation)
+        if clip.face is None:
+            return _Seen(observations, notes)
+        traces = [observation.trace for observation in observations]
+        meant = face_on(clip.face, traces)
+        notes += _check_alone(clip, traces[meant], traces[1 - meant])
+        return _Seen([observations[meant]], notes)
+
+    def _watched(self, clip: Clip, followed: int, notes: list[str]) -> Iterator[Frame]:
+        """The clip's frames. The tracker does not look for more people than it follows."""
+        due = 0.0
+        for frame in clip.video:
+            if frame.time_s >= due and not notes:
+                due = frame.time_s + min(max(frame.time_s, _LOOK_S[0]), _LOOK_S[1])
+                if (count := self._tracker.count_faces(frame)) > followed:
+                    whom = "largest was" if followed == 1 else f"{followed} largest were"
+                    notes.append(
+                        f"other faces were seen ({count} in all at {frame.time_s:.0f} s) and the"
+                        f" {whom} followed; check the thumbnail, or see --face and --faces"
+                    )
+            yield frame
+
+    def _results(self, clips: list[Clip], seen: list[_Seen]) -> Iterator[Result]:
         by_face = [
             find_baselines(clips, [observation.trace for observation in face], self._tracker)
-            for face in zip(*seen, strict=True)
+            for face in zip(*(own.observations for own in seen), strict=True)
         ]
-        for clip, observations, baselines in zip(
-            clips, seen, zip(*by_face, strict=True), strict=True
-        ):
-            faces = [
-                (observation.trace, self._predictor.estimate(observation, baseline.shape))
-                for observation, baseline in zip(observations, baselines, strict=True)
-            ]
-            yield Result.of(clip.name, faces, self.model.unchecked, [b.source for b in baselines])
+        for clip, own, baselines in zip(clips, seen, zip(*by_face, strict=True), strict=True):
+            faces = {}
+            for number, observation in enumerate(own.observations):
+                trace, baseline = observation.trace, baselines[number]
+                estimates = self._predictor.estimate(observation, baseline.shape)
+                faces[number] = FaceResult(
+                    trace.tracked, trace.placement, estimates, trace.portrait, baseline.source
+                )
+            yield Result.of(clip.name, trace.time_s, faces, self.model.unchecked, own.notes)
+
+
+def _check_alone(clip: Clip, meant: Trace, other: Trace) -> list[str]:
+    """With nobody beside it, only its place in the picture says which of the two a face is."""
+    if other.tracked.any() or not meant.tracked.any():
+        return []
+    width = next(iter(clip.video)).image.shape[1]
+    place = np.median(meant.placement[meant.tracked, 0]) / width
+    side = "left" if place < 0.5 - _MIDDLE else "right" if place > 0.5 + _MIDDLE else "middle"
+    if side != clip.face:
+        raise InputError(
+            f"{clip.video.path}: the {clip.face} face is asked for, but the only face seen is in"
+            f" the {side} of the picture; name no side to follow that one"
+        )
+    return [f"only one face was seen; it is in the {side} of the picture, so it was followed"]

@@ -2,30 +2,26 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from aupt import __version__
-from aupt.errors import InputError
+from aupt.errors import InputError, UsageError
 from aupt.formats.clip import Clip, Neutral, Side
 from aupt.formats.inputs import gather_clips
-from aupt.formats.results import write_csv
 from aupt.jobs.analysis import Analyser
 from aupt.jobs.report import Report
-from aupt.jobs.sharding import Shard
+from aupt.jobs.sharding import Shard, size_on_disk
+from aupt.jobs.study import Study, is_own_picture
 from aupt.model.events import EventRules
 from aupt.model.storage import load_model, model_hash, model_path
 from aupt.pipeline.devices import choose_device
-from aupt.pipeline.outputs import Outputs, Writer
 from aupt.pipeline.parallel import in_threads
 from aupt.pipeline.progress import Advance, Progress
-from aupt.report.result import Result
 from aupt.video import open_video
-
-_SUFFIXES = (".frames.csv", ".events.csv", ".timeline.png")
+from aupt.video.finding import check_fps
 
 
 @dataclass(frozen=True)
@@ -40,23 +36,31 @@ class Options:
     rules: EventRules = field(default_factory=EventRules)
     device: str = "auto"
     shard: Shard = field(default_factory=Shard)
+    elan: bool = False
+    overlay: bool = False
 
 
 def predict_files(
     inputs: Sequence[Path], output: Path, options: Options, progress: Progress
 ) -> Report:
     """A clip that fails is listed in the report, and the others are finished."""
+    check_fps(options.fps)
     job, report = _Job(output, options, progress), Report()
     clips = [
         replace(clip, face=clip.face or options.face, neutral=clip.neutral or options.neutral)
         for clip in gather_clips(inputs, options.fps, report.failures)
+        if clip.place or clip.video.path in inputs or not is_own_picture(clip.video.path)
     ]
-    groups = options.shard.of(_by_person(clips, options.faces))
+    for clip in clips:
+        job.analyser.check(clip)
+    job.study.enrol(clips, inputs, options.faces, job.aus, job.unchecked)
+    groups = options.shard.of(_by_person(clips, options.faces), lambda group: size_on_disk(*group))
     with progress.task("Predicting", sum(map(len, groups))) as advance:
         for done in in_threads(partial(job.run, advance=advance), groups):
             report.add(done)
-    if report.written or report.skipped:
-        job.outputs.write_run(job.recipe)
+    if options.shard.count > 1:
+        progress.note(f"When all shards have ended, run: aupt summarize {output}")
+    job.study.finish(report, job.recipe, tables=options.shard.count == 1)
     return report
 
 
@@ -72,13 +76,18 @@ class _Job:
     def __init__(self, output: Path, options: Options, progress: Progress) -> None:
         path = model_path(options.model)
         model = load_model(path, choose_device(options.device)).select(options.aus)
-        self.outputs, self._progress = Outputs(output), progress
-        self._analyser = Analyser(model, options.rules, options.faces)
+        if options.elan and (combined := [au for au in model.aus if "+" in au]):
+            raise UsageError(
+                f"--elan writes a tier per single AU; leave {combined[0]} out of --aus"
+            )
+        self.study = Study(output, progress, options.elan, options.overlay)
+        self.analyser = Analyser(model, options.rules, options.faces)
+        self.aus, self.unchecked = model.aus, [au for au in model.aus if au in model.unchecked]
         self.recipe = {
             "aupt_version": __version__,
             "model": {"name": path.name, "sha256": model_hash(path)},
             "aus": model.aus,
-            "unchecked_aus": [au for au in model.aus if au in model.unchecked],
+            "unchecked_aus": self.unchecked,
             "settings": {"faces": options.faces, **asdict(options.rules)},
         }
 
@@ -92,36 +101,26 @@ class _Job:
             # The resting face depends on all of the person's clips, so each result does.
             recipe = self.recipe | {"face": clip.face, "inputs": _digest(signatures)}
             with report.failures.at(clip.video.path):
-                if self.outputs.is_finished(clip.name, clip.video, recipe, _SUFFIXES):
+                if self.study.is_finished(clip, recipe):
                     report.skipped.append(clip.name)
                 else:
                     recipes[clip.name] = recipe
         needed = readable if recipes else []
         advance(len(group) - len(needed))
-        for clip, result in zip(needed, self._analyser.analyse(needed, advance), strict=True):
+        for clip, result in zip(needed, self.analyser.analyse(needed, advance), strict=True):
             if clip.name not in recipes:
                 continue
             if isinstance(result, InputError):
                 report.failures.extend(result.args)
                 continue
             with report.failures.at(clip.video.path):
-                self._write(clip, result, recipes[clip.name])
+                self.study.write(clip, result, recipes[clip.name])
                 report.written.append(clip.name)
+        for clip in group:
+            if clip.name in report.written or clip.name in report.skipped:
+                with report.failures.at(clip.video.path):
+                    self.study.add_views(clip.name, clip.video, self.unchecked)
         return report
-
-    def _write(self, clip: Clip, result: Result, recipe: dict[str, Any]) -> None:
-        tracked = result.frames.groupby("face")["tracked"].mean().round(4).tolist()
-        if max(tracked) < 0.5:
-            self._progress.note(f"{clip.video.path}: found a face in {max(tracked):.0%} of frames")
-        facts = {"baseline": result.baselines, "tracked": tracked}
-        writers = dict(zip(_SUFFIXES, _writers(result), strict=True))
-        self.outputs.write(clip.name, clip.video, recipe, facts, writers)
-
-
-def _writers(result: Result) -> Iterator[Writer]:
-    yield partial(write_csv, result.frames)
-    yield partial(write_csv, result.events)
-    yield lambda path: result.plot().savefig(path, pil_kwargs={"compress_level": 3})
 
 
 def _signature(clip: Clip) -> tuple[object, ...]:

@@ -51,9 +51,17 @@ def settle_events(
     """The events in the ``observed_stretches``. ``find_apex`` serves those that have none."""
     edges = frame_edges(time_s)
     events = (event for frames in stretches for event in _joined(phases, frames, edges, rules))
+    settled: list[Event] = []
+    for event in events:
+        first, last = event.apex or find_apex(event)
+        if settled and (held := settled[-1].apex) and held[1] + 1 == first:
+            # Neither a phase per frame nor a coder could tell two apexes that touch from one.
+            settled[-1] = Event(settled[-1].start, event.end, (held[0], last))
+        else:
+            settled.append(replace(event, apex=(first, last)))
     return tuple(
-        replace(event, apex=event.apex or find_apex(event))
-        for event in events
+        event
+        for event in settled
         if edges[event.end + 1] - edges[event.start] + _ROUNDING_S >= rules.min_duration_s
     )
 

@@ -8,12 +8,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from aupt.facs import Estimate
+from aupt.facs import Estimate, Times
 from aupt.formats.results import events_table, frames_table
-from aupt.pipeline.trace import Trace
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class FaceResult:
+    tracked: NDArray[np.bool_]
+    placement: NDArray[np.floating]
+    estimates: Mapping[str, Estimate]
+    portrait: NDArray[np.uint8] | None = None
+    baseline: str | None = None
 
 
 @dataclass(frozen=True)
@@ -30,29 +38,33 @@ class Result:
     """For each face, where its resting shape came from."""
     portraits: tuple[NDArray[np.uint8] | None, ...] = field(default=(), repr=False)
     """For each face, a picture of who was followed."""
+    notes: tuple[str, ...] = ()
+    """What the user should know, such as that other faces were seen."""
 
     @staticmethod
     def of(
         name: str,
-        faces: Sequence[tuple[Trace, Mapping[str, Estimate]]],
+        time_s: Times,
+        faces: Mapping[int, FaceResult],
         unchecked: Sequence[str] = (),
-        baselines: Sequence[str] = (),
+        notes: Sequence[str] = (),
     ) -> "Result":
         frames, events = [], []
-        for face, (trace, estimates) in enumerate(faces):
+        for number, face in faces.items():
             frames.append(
-                frames_table(face, trace.time_s, trace.tracked, trace.placement, estimates)
+                frames_table(number, time_s, face.tracked, face.placement, face.estimates)
             )
-            events.append(events_table(face, trace.time_s, estimates))
-        aus = tuple(faces[0][1])
+            events.append(events_table(number, time_s, face.estimates))
+        aus = tuple(face.estimates)
         return Result(
             name,
             aus,
             pd.concat(frames).sort_values(["frame", "face"], ignore_index=True),
             pd.concat(events, ignore_index=True),
             tuple(au for au in aus if au in unchecked),
-            tuple(baselines),
-            tuple(trace.portrait for trace, _ in faces),
+            tuple(face.baseline for face in faces.values() if face.baseline),
+            tuple(face.portrait for face in faces.values()),
+            tuple(notes),
         )
 
     def plot(self) -> "Figure":

@@ -1,0 +1,160 @@
+"""Reading back a result's events, after a coder may have changed them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from aupt.errors import InputError, Problems
+from aupt.facs import (
+    EVERY_AU,
+    Coding,
+    Estimate,
+    Event,
+    Level,
+    Phase,
+    Segment,
+    Times,
+    frame_edges,
+    is_cut,
+    parse_target,
+    split_target,
+)
+from aupt.formats.elan import read_elan
+from aupt.formats.event_table import is_event_header, read_event_table
+from aupt.formats.files import read_xml
+from aupt.formats.recorded import ELAN, EVENTS, FRAMES, ORIGIN, Recorded, beside, read_frames
+from aupt.formats.table import Row, read_table
+
+_SLIP_S = 0.2
+"""Phases this close are of one event: a border dragged in ELAN leaves its neighbour behind."""
+
+Labels = Mapping[tuple[int, str], Sequence[Segment]]
+"""By face and AU."""
+
+
+def read_corrected(stem: Path) -> Recorded:
+    """The events are those of ``events.csv`` or of the ``.eaf``, whichever has been corrected."""
+    table, elan = beside(stem, EVENTS), beside(stem, ELAN)
+    frames = read_frames(beside(stem, FRAMES))
+    from_table = with_table(frames, table)
+    if not elan.exists():
+        return from_table
+    origin = read_xml(elan).findtext(f"HEADER/PROPERTY[@NAME='{ORIGIN}']", "").strip()
+    if not origin:
+        note = f"{elan}: not written by aupt, so it is not taken as a correction"
+        return replace(from_table, notes=(note,))
+    from_elan = _with_labels(frames, _elan_labels(frames, elan), elan)
+    if from_elan.digest() in (origin, from_table.digest()):
+        return from_table
+    if from_table.digest() == origin:
+        return replace(from_elan, notes=(f"{elan}: took the corrections in this file",))
+    raise InputError(
+        f"{table} and {elan} have both been edited, and they disagree;"
+        " make them agree, or delete the .eaf to keep the table's events"
+    )
+
+
+def with_table(frames: Recorded, path: Path) -> Recorded:
+    """The frames, with the events of an ``events.csv``."""
+    table = read_table(path, is_event_header, "au and start_frame or start_s")
+    problems, rows, labels = Problems(), defaultdict(list), {}
+    for row in table.rows:
+        with problems.at(row.place):
+            for key in _meant(row, frames):
+                rows[key].append(row)
+    for (face, au), own in rows.items():
+        with problems.at(path):
+            # A row of AU1+2 reads as one of AU1 and one of AU2, which are alike.
+            coding = read_event_table(replace(table, rows=own), frames.time_s)
+            labels[face, au] = [
+                s for s in coding.segments if s.au in (split_target(au)[0], EVERY_AU)
+            ]
+    Problems(dict.fromkeys(problems)).raise_any()
+    return _with_labels(frames, labels, path)
+
+
+def _meant(row: Row, frames: Recorded) -> list[tuple[int, str]]:
+    """The face and AU that a row is about. Without an AU it is about all."""
+    face = frames.number(row.integer("face"))
+    aus = frames.faces[face].estimates
+    if not row["au"]:
+        return [(face, au) for au in aus]
+    if (au := parse_target(row["au"])) not in aus:
+        raise ValueError(f"{au} is not among this result's AUs, {', '.join(aus)}")
+    return [(face, au)]
+
+
+def _elan_labels(frames: Recorded, path: Path) -> Labels:
+    labels: dict[tuple[int, str], list[Segment]] = {}
+    for number, face in frames.faces.items():
+        coding = read_elan(path, frames.time_s, number)
+        if strangers := {segment.au for segment in coding.segments} - set(face.estimates):
+            raise InputError(
+                f"{path}: {min(strangers)} is not among this result's AUs,"
+                f" {', '.join(face.estimates)}"
+            )
+        labels |= {(number, au): list(_tier(coding, au)) for au in face.estimates}
+    return labels
+
+
+def _tier(coding: Coding, au: str) -> Iterator[Segment]:
+    """A phase that is graded in several parts is one phase, at the highest level."""
+    if au not in coding.aus:
+        yield Segment(au, Phase.UNKNOWN, 0, coding.length - 1)
+    held: list[Segment] = []
+    for segment in (segment for segment in coding.segments if segment.au == au):
+        if held and (held[-1].phase, held[-1].end + 1) == (segment.phase, segment.start):
+            held[-1] = replace(held[-1], end=segment.end, level=max(held[-1].level, segment.level))
+        else:
+            held.append(segment)
+    yield from held
+
+
+def _with_labels(frames: Recorded, labels: Labels, path: Path) -> Recorded:
+    faces, edges = {}, frame_edges(frames.time_s)
+    for number, face in frames.faces.items():
+        estimates, unknown = {}, {}
+        grades: dict[tuple[str, Event], Level] = {}
+        for au, estimate in face.estimates.items():
+            segments, known = labels.get((number, au), ()), np.ones(len(frames.time_s), bool)
+            unknown[au] = [segment for segment in segments if segment.phase == Phase.UNKNOWN]
+            for segment in unknown[au]:
+                known[segment.start : segment.end + 1] = False
+            score, events = np.where(known, estimate.score, np.nan), []
+            for parts in _grouped((s for s in segments if known[s.start : s.end + 1].any()), edges):
+                events.append(event := _event(parts))
+                grades[au, event] = max(part.level for part in parts)
+                is_stub = event.apex is None and parts[0].phase != Phase.ACTIVE
+                if is_stub and not any(is_cut(event, ~np.isnan(score))):
+                    raise InputError(
+                        f"{path}: the {parts[0].phase.name.lower()} of {au} at"
+                        f" {edges[event.start]:.2f} s has no apex; add one, or delete it"
+                    )
+            estimates[au] = Estimate(score, tuple(events), estimate.intensity)
+        faces[number] = replace(face, estimates=estimates, grades=grades, unknown=unknown)
+    return Recorded(frames.time_s, faces)
+
+
+def _grouped(segments: Iterable[Segment], edges: Times) -> Iterator[list[Segment]]:
+    """The parts of each event. Unlike a phase per frame, segments keep two rows apart."""
+    parts: list[Segment] = []
+    for segment in sorted(segments, key=lambda segment: segment.start):
+        if parts and not (
+            parts[-1].phase < segment.phase < Phase.ACTIVE
+            and edges[segment.start] - edges[parts[-1].end + 1] <= _SLIP_S
+        ):
+            yield parts
+            parts = []
+        parts.append(segment)
+    if parts:
+        yield parts
+
+
+def _event(parts: list[Segment]) -> Event:
+    """An onset that goes straight over into an offset peaks in its last frame."""
+    apexes = [(part.start, part.end) for part in parts if part.phase == Phase.APEX]
+    turn = (parts[0].end, parts[0].end) if len(parts) > 1 else None
+    return Event(parts[0].start, parts[-1].end, apexes[0] if apexes else turn)

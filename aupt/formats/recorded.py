@@ -1,0 +1,109 @@
+"""A clip's result as it stands on disk."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from aupt.errors import InputError
+from aupt.facs import Estimate, Event, Level, Phase, Segment, Times, parse_target
+from aupt.formats.canvas import Canvas
+from aupt.formats.elan_export import write_elan
+from aupt.formats.event_table import event_segments
+from aupt.formats.facs_string import Code
+from aupt.formats.results import PLACEMENT, events_table
+from aupt.formats.scores import Values, by_frame, frame_numbers
+from aupt.formats.wide_table import WideTable
+
+FRAMES, EVENTS, ELAN = ".frames.csv", ".events.csv", ".eaf"
+ORIGIN = "aupt_events"
+"""The ELAN property that holds the digest of the events which the document was made from."""
+
+
+@dataclass(frozen=True)
+class RecordedFace:
+    boxes: Values
+    """(T, 3) the face's x, y and size."""
+    estimates: Mapping[str, Estimate]
+    grades: Mapping[tuple[str, Event], Level] = field(default_factory=dict)
+    unknown: Mapping[str, Sequence[Segment]] = field(default_factory=dict)
+    """The stretches that a coder marked as unknown. The estimates have them as not observed."""
+
+    def segments(self, au: str) -> Sequence[Segment]:
+        canvas = Canvas(len(self.boxes), [au], Phase.NEUTRAL)
+        events = self.estimates[au].events
+        own = [s for e in events for s in event_segments(Code(au, self.grades[au, e]), e)]
+        for segment in [*own, *self.unknown[au]]:
+            canvas.paint(au, slice(segment.start, segment.end + 1), segment.phase, segment.level)
+        return canvas.coding().segments
+
+
+@dataclass(frozen=True)
+class Recorded:
+    time_s: Times
+    faces: Mapping[int, RecordedFace]
+    notes: tuple[str, ...] = ()
+
+    def number(self, face: int | None) -> int:
+        """The face that is meant, which need not be named if there is only one."""
+        if face is None and len(self.faces) == 1:
+            return next(iter(self.faces))
+        if face is None or face not in self.faces:
+            raise ValueError(f"face must be {' or '.join(map(str, self.faces))}")
+        return face
+
+    def events(self) -> pd.DataFrame:
+        tables = [
+            events_table(number, self.time_s, face.estimates, face.grades)
+            for number, face in self.faces.items()
+        ]
+        return pd.concat(tables, ignore_index=True)
+
+    def write_elan(self, path: Path, video: Path | None) -> None:
+        write_elan(path, self._tiers(), self.time_s, video, {ORIGIN: self.digest()})
+
+    def digest(self) -> str:
+        """Of the events, whatever the file that they were read from looks like."""
+        content = [
+            (tier, int(segment.phase), segment.start, segment.end, int(segment.level))
+            for tier, segments in self._tiers().items()
+            for segment in segments
+        ]
+        return hashlib.sha256(repr(content).encode()).hexdigest()[:16]
+
+    def _tiers(self) -> dict[str, Sequence[Segment]]:
+        return {
+            f"{au} (face {number})" if len(self.faces) > 1 else au: face.segments(au)
+            for number, face in self.faces.items()
+            for au in face.estimates
+        }
+
+
+def beside(stem: Path, suffix: str) -> Path:
+    return stem.with_name(stem.name + suffix)
+
+
+def read_frames(path: Path) -> Recorded:
+    """A ``frames.csv``, with no events yet."""
+    table = WideTable(path, {"frame", "time_s", "face"}.issubset, "frame, time_s and face")
+    columns = [name.removesuffix("_score") for name in table.columns if name.endswith("_score")]
+    measures = [f"{column}_{kind}" for column in columns for kind in ("score", "intensity")]
+    cells = table.read(["frame", "time_s", "face", *PLACEMENT[:3], *measures], [])
+    frames, faces = frame_numbers(cells["frame"]), {}
+    time_s = np.full(frames.max() + 1, np.nan)
+    time_s[frames] = cells["time_s"]
+    if np.isnan(time_s + cells["face"].sum()).any() or (np.diff(time_s) <= 0).any():
+        raise InputError(f"{path}: rows are missing or damaged; delete the file and predict again")
+    for number in np.unique(cells["face"]):
+        rows, missing = cells["face"] == number, np.full(len(frames), np.nan)
+        values = np.stack([cells.get(name, missing) for name in (*PLACEMENT[:3], *measures)], 1)
+        own = by_frame(values[rows], frames[rows], len(time_s))
+        estimates = {
+            parse_target(column.replace("_", "+")): Estimate(score, (), intensity)
+            for column, score, intensity in zip(columns, own.T[3::2], own.T[4::2], strict=True)
+        }
+        faces[int(number)] = RecordedFace(own[:, :3], estimates)
+    return Recorded(time_s, faces)

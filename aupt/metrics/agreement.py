@@ -1,0 +1,92 @@
+"""How well two codings of one AU agree, over the frames that both of them coded."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aupt.facs import Event, Phase, Phases, Times, frame_edges, is_cut
+from aupt.metrics.matching import match_events
+
+MOMENTS = ("start", "apex_start", "apex_end", "end")
+_STATES = Phase.ACTIVE + 1
+
+
+@dataclass(frozen=True)
+class Coded:
+    """One AU in one clip."""
+
+    phases: Phases
+    events: Sequence[Event]
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """A measure is NaN where it is not defined, as kappa is if neither coding has the AU."""
+
+    frames: int
+    kappa: float
+    f1: float
+    phase_kappa: float
+    events_a: int
+    events_b: int
+    matched: int
+    event_f1: float
+    shift: dict[str, float]
+    """By moment, the mean of B's time less A's in the matched events."""
+    distance: dict[str, float]
+    """The same without the sign."""
+
+
+def agreement(clips: Iterable[tuple[Times, Coded, Coded]]) -> Agreement:
+    """Pooled over the clips."""
+    table, matched, only_a, only_b = np.zeros((_STATES, _STATES), np.int64), 0, 0, 0
+    differences: dict[str, list[float]] = {moment: [] for moment in MOMENTS}
+    for time_s, a, b in clips:
+        known = (a.phases != Phase.UNKNOWN) & (b.phases != Phase.UNKNOWN)
+        np.add.at(table, (a.phases[known], b.phases[known]), 1)
+        found, edges = match_events(a.events, b.events, known), frame_edges(time_s)
+        matched, only_b = matched + len(found.pairs), only_b + found.false
+        only_a += match_events(b.events, a.events, known).false
+        for pair in found.pairs:
+            first, second = (_moments(event, known) for event in pair)
+            for moment in first.keys() & second.keys():
+                differences[moment].append(edges[second[moment]] - edges[first[moment]])
+    binary = np.add.reduceat(np.add.reduceat(table, [0, 1]), [0, 1], 1)
+    phased = table[: Phase.ACTIVE, : Phase.ACTIVE]
+    return Agreement(
+        frames=int(table.sum()),
+        kappa=_kappa(binary),
+        f1=_f1(binary[1, 1], binary[0, 1] + binary[1, 0]),
+        phase_kappa=_kappa(phased) if phased.sum() == table.sum() else np.nan,
+        events_a=matched + only_a,
+        events_b=matched + only_b,
+        matched=matched,
+        event_f1=_f1(matched, only_a + only_b),
+        shift={m: fmean(own or [np.nan]) for m, own in differences.items()},
+        distance={m: fmean(map(abs, own or [np.nan])) for m, own in differences.items()},
+    )
+
+
+def _moments(event: Event, known: NDArray[np.bool_]) -> dict[str, int]:
+    """As frame edges. Where an event is cut, the true moment lies somewhere beyond the cut."""
+    moments = {"start": event.start, "end": event.end + 1}
+    if event.apex:
+        moments |= {"apex_start": event.apex[0], "apex_end": event.apex[1] + 1}
+    cuts = [
+        e for e, cut in zip((event.start, event.end + 1), is_cut(event, known), strict=True) if cut
+    ]
+    return {moment: edge for moment, edge in moments.items() if edge not in cuts}
+
+
+def _kappa(table: NDArray[np.int64]) -> float:
+    """Cohen's."""
+    total = float(table.sum())
+    chance = table.sum(0).astype(float) @ table.sum(1)
+    return (total * table.trace() - chance) / (total**2 - chance) if chance < total**2 else np.nan
+
+
+def _f1(both: int, one: int) -> float:
+    return 2 * both / (2 * both + one) if both + one else np.nan

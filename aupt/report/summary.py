@@ -1,0 +1,78 @@
+"""The rows of ``summary.csv``: what one AU of one face did in a video, or in one condition."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aupt.facs import Estimate, Times, frame_edges, is_cut
+from aupt.formats.results import peak_frame
+
+
+@dataclass(frozen=True)
+class Summary:
+    """None stands for what was not observed, and for the mean of no events."""
+
+    duration_s: float | None = None
+    tracked_s: float | None = None
+    tracked_share: float | None = None
+    events: int | None = None
+    truncated_events: int | None = None
+    events_per_min: float | None = None
+    active_share: float | None = None
+    mean_onset_s: float | None = None
+    mean_apex_s: float | None = None
+    mean_offset_s: float | None = None
+    mean_duration_s: float | None = None
+    mean_peak_intensity: float | None = None
+    mean_onset_speed_per_s: float | None = None
+
+
+def frames_within(time_s: Times, stretches: Sequence[tuple[float, float]]) -> NDArray[np.bool_]:
+    return np.any([(start <= time_s) & (time_s < end) for start, end in stretches], 0)
+
+
+def summarise(time_s: Times, estimate: Estimate, within: NDArray[np.bool_]) -> Summary:
+    """Of the frames ``within``. An event counts, at its whole length, where it starts."""
+    edges, observed = frame_edges(time_s), estimate.observed
+    seconds = np.diff(edges) * within
+    duration_s, tracked_s = seconds.sum(), seconds[observed].sum()
+    if not tracked_s:
+        return Summary(duration_s, 0.0, 0.0 if duration_s else None)
+
+    peaks = {
+        event: estimate.intensity[peak_frame(event, estimate)]
+        for event in estimate.events
+        if within[event.start]
+    }
+    whole = [event for event in peaks if not any(is_cut(event, observed))]
+    phased = {
+        event: np.diff(edges[[event.start, event.apex[0], event.apex[1] + 1, event.end + 1]])
+        for event in whole
+        if event.apex
+    }
+    onset_s, apex_s, offset_s = (_mean(parts[i] for parts in phased.values()) for i in range(3))
+    return Summary(
+        duration_s=duration_s,
+        tracked_s=tracked_s,
+        tracked_share=tracked_s / duration_s,
+        events=len(peaks),
+        truncated_events=len(peaks) - len(whole),
+        events_per_min=60 * len(peaks) / tracked_s,
+        active_share=seconds[estimate.phases > 0].sum() / tracked_s,
+        mean_onset_s=onset_s,
+        mean_apex_s=apex_s,
+        mean_offset_s=offset_s,
+        mean_duration_s=_mean(edges[event.end + 1] - edges[event.start] for event in whole),
+        mean_peak_intensity=_mean(peaks.values()),
+        mean_onset_speed_per_s=_mean(
+            peaks[event] / onset for event, (onset, _, _) in phased.items() if onset
+        ),
+    )
+
+
+def _mean(values: Iterable[float]) -> float | None:
+    known = [value for value in values if not np.isnan(value)]
+    return fmean(known) if known else None
