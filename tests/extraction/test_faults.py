@@ -56,8 +56,8 @@ def test_kill_9(command, recover, tmp_path):
         FaceTracker.track = lambda *arguments: map(pass_by, track(*arguments))
         command(output)
 
-    # While tracking, before each of a clip's renames, and in the next clip.
-    for moment in (1, 2, 3, 4, 6):
+    # While tracking, before a result gets its name, and just after.
+    for moment in (1, 3, 4):
         output = tmp_path / str(moment)
         process = multiprocessing.get_context("fork").Process(target=run, args=(output, moment))
         process.start()
