@@ -37,6 +37,11 @@ def _record(faces: int) -> np.dtype:
     )
 
 
+def map_entry(entry: Path, faces: int) -> np.memmap:
+    """An entry's records, for reading single frames."""
+    return np.memmap(entry, _record(faces), "r")
+
+
 class FaceCache:
     """Gives what its tracker would, tracking only what no process has tracked before.
 
@@ -54,13 +59,13 @@ class FaceCache:
     def timestamps(self, video: Video, faces: int = 1) -> Times:
         """The video's frame times, without tracking it."""
         try:
-            _touch(entry := self._entry(video, faces))
-            return np.array(np.memmap(entry, _record(faces), "r")["time_s"])
+            _touch(entry := self.entry(video, faces))
+            return np.array(map_entry(entry, faces)["time_s"])
         except FileNotFoundError:
             return video.timestamps()
 
     def track(self, video: Video, faces: int = 1) -> Iterator[tuple[Track, ...]]:
-        entry, device = self._entry(video, faces), self.tracker.device
+        entry, device = self.entry(video, faces), self.tracker.device
         with FileLock(entry.with_suffix(".lock")):
             if not entry.exists():
                 self._fill(entry, video, faces)
@@ -86,7 +91,8 @@ class FaceCache:
             # If it still does not fit, all that is left is in use, and looking again is no help.
             self._room = room if room >= 0 else math.inf
 
-    def _entry(self, video: Video, faces: int) -> Path:
+    def entry(self, video: Video, faces: int) -> Path:
+        """Where the video's faces lie once it has been tracked."""
         key = (__version__, self._signature(video), self.tracker.settings, faces)
         return self.folder / (hashlib.sha256(repr(key).encode()).hexdigest()[:32] + ENTRY_SUFFIX)
 
