@@ -1,6 +1,30 @@
 """Labelled corpora as Lightning data modules: a manifest, or a database as it is distributed."""
 
 from aupt.data.base import CorpusModule
+from aupt.data.databases.bp4d import Bp4d
+from aupt.data.databases.ck import CohnKanade
+from aupt.data.databases.disfa import Disfa
+from aupt.data.databases.gemep_fera import GemepFera
+from aupt.data.databases.micro import Casme2, Samm
+from aupt.data.databases.mmi import Mmi
+from aupt.data.databases.sal import Sal
+from aupt.data.databases.semaine import Semaine
+from aupt.data.databases.unbc import Unbc
 from aupt.data.manifest import ManifestModule
+from aupt.data.windows import Batch
 
-__all__ = ["CorpusModule", "ManifestModule"]
+__all__ = [
+    "Batch",
+    "Bp4d",
+    "Casme2",
+    "CohnKanade",
+    "CorpusModule",
+    "Disfa",
+    "GemepFera",
+    "ManifestModule",
+    "Mmi",
+    "Sal",
+    "Samm",
+    "Semaine",
+    "Unbc",
+]

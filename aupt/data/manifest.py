@@ -1,23 +1,23 @@
 """The user's own videos and labels."""
 
-import os
+from collections.abc import Iterable
+from dataclasses import dataclass
 
-from aupt.data.base import CorpusModule
-from aupt.errors import InputError
+from aupt.data.base import CorpusModule, Rate
+from aupt.errors import InputError, Problems
 from aupt.formats.clip import Clip
 from aupt.formats.manifest import read_manifest
 
 
+@dataclass(eq=False, kw_only=True)
 class ManifestModule(CorpusModule):
     """``root`` is the manifest itself. ``fps`` serves folders of frames whose rows give none."""
 
-    def __init__(self, root: str | os.PathLike[str], fps: float | None = None) -> None:
-        super().__init__(root)
-        self.fps = fps
+    fps: Rate | None = None
 
-    def find_clips(self) -> list[Clip]:
+    def find_clips(self, problems: Problems) -> Iterable[Clip]:
         if self.root.is_dir():
             raise InputError(
                 f"{self.root}: this is a folder; give a manifest, or name the database as data=NAME"
             )
-        return read_manifest(self.root, labelled=True, fps=self.fps)
+        return read_manifest(self.root, labelled=True, fps=self.fps, problems=problems)

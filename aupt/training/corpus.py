@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from aupt.data.base import CodedClip
+from aupt.data.following import follow_subject
 from aupt.face import Track
 from aupt.facs import Phases
 from aupt.model.classifier import Classifier, margins
@@ -22,7 +23,7 @@ from aupt.pipeline.parallel import in_threads
 from aupt.pipeline.pieces import Cutter, Piece
 from aupt.pipeline.progress import Progress
 from aupt.pipeline.space import FeatureSpace
-from aupt.pipeline.trace import Trace, Tracer, face_on
+from aupt.pipeline.trace import Trace, Tracer
 
 
 @dataclass(frozen=True)
@@ -138,13 +139,7 @@ def track_corpus(
     with progress.task("Tracking faces", sum(len(coded.time_s) for coded in clips)) as advance:
 
         def follow(coded: CodedClip) -> tuple[int, Trace]:
-            tracers = [Tracer(space.settings, space.fps) for _ in range(coded.clip.faces)]
-            for tracks in cache.track(coded.clip.video, coded.clip.faces):
-                for tracer, track in zip(tracers, tracks, strict=True):
-                    tracer.feed(track)
-                advance(len(tracks[0]))
-            traces = [tracer.finish() for tracer in tracers]
-            return (face := face_on(coded.clip.face, traces)), traces[face]
+            return follow_subject(coded.clip, cache, space.settings, space.fps, advance)
 
         followed = list(in_threads(follow, clips))
 

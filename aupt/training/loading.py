@@ -26,6 +26,8 @@ class Loader:
         problems = Problems()
         with self._progress.task("Checking videos and labels", None):
             clips = module.read(problems, lambda c: self._cache.timestamps(c.video, c.faces))
+        for remark in module.remarks():
+            self._progress.note(remark)
         problems.raise_any()
         return clips
 

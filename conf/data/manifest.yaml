@@ -1,2 +1,3 @@
 _target_: aupt.data.ManifestModule
 fps: null  # for folders of frames whose rows give none
+exclude: null  # subjects or clips to leave out, by name

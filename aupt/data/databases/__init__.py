@@ -1,0 +1,1 @@
+"""A data module for each database, as its makers distribute it."""

@@ -1,0 +1,53 @@
+"""GEMEP-FERA (Valstar et al. 2011): acted portrayals, with a row of AUs for each frame."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from aupt.data.databases.database import DatabaseModule, aus, find, read_numbers
+from aupt.errors import Problems
+from aupt.facs import Coding, Phase, Times
+from aupt.formats.canvas import Canvas
+from aupt.formats.clip import Clip
+from aupt.video import open_video
+
+_CODED = (1, 2, 4, 6, 7, 10, 12, 15, 17, 18, 25, 26)
+
+
+@dataclass(eq=False, kw_only=True)
+class GemepFera(DatabaseModule):
+    mask_speech: bool = True
+    last_clips: Sequence[int] = (18, 32, 41, 56, 63, 79, 87)
+    """The number of each subject's last clip."""
+
+    title = "GEMEP-FERA"
+    layout = ("au_training/train_001/train_001-au.dat", "au_training/train_001/train_001.avi")
+    usual_aus = aus(" ".join(map(str, _CODED)))
+
+    @property
+    def protocol(self) -> str:
+        speech = "AU10 and above unknown during speech" if self.mask_speech else "speech included"
+        subjects = f"subjects end at the clips {' '.join(map(str, self.last_clips))}"
+        return self.describe(speech, subjects, "no standard folds")
+
+    def find_clips(self, problems: Problems) -> Iterator[Clip]:
+        for path in self.expect("*_[0-9][0-9][0-9]/*-au.dat"):
+            name = path.parent.name
+            video = next(iter(find(path.parent, "*.avi")), path.with_name(f"{name}.avi"))
+            subject = f"{name[:-4]}-actor{1 + bisect_left(sorted(self.last_clips), int(name[-3:]))}"
+            yield Clip(name, open_video(video), subject, partial(self._labels, path))
+
+    def _labels(self, path: Path, time_s: Times) -> Coding:
+        rows = read_numbers(path, max(_CODED) + 1)
+        rows = rows[self.fitted(path, np.arange(len(rows)), len(time_s))]
+        canvas, speech = Canvas(len(time_s), self.usual_aus, Phase.UNKNOWN), rows[:, -1] > 0
+        for number in _CODED:
+            phases = np.where(rows[:, number - 1] > 0, Phase.ACTIVE, Phase.NEUTRAL)
+            if self.mask_speech and number >= 10:
+                phases[speech] = Phase.UNKNOWN
+            canvas.paint(f"AU{number}", slice(len(rows)), phases)
+        return canvas.coding()

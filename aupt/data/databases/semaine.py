@@ -1,0 +1,70 @@
+"""SEMAINE (McKeown et al. 2012), as FERA 2015 released it, or any other part as a manifest."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from aupt.data.base import Rate
+from aupt.data.databases.database import DatabaseModule, aus, find, folds_of, read_numbers
+from aupt.errors import InputError, Problems
+from aupt.facs import Coding, Phase, Times
+from aupt.formats.canvas import Canvas
+from aupt.formats.clip import Clip
+from aupt.formats.elan import read_tiers
+from aupt.formats.manifest import read_manifest
+from aupt.video import open_video
+
+_FOLDS = folds_of(
+    {
+        "train": "1 12 14 19 23 25 37 39 43 45 48 50 52 54 56 60",
+        "development": "9 13 15 20 24 26 38 42 44 46 49 51 53 55 58",
+    },
+    "rec",
+)
+
+
+@dataclass(eq=False, kw_only=True)
+class Semaine(DatabaseModule):
+    label_fps: Rate = 50.0
+    range_includes_end: bool = True
+    people: Mapping[str, str] | None = None
+    """Who is in each recording. The release does not say."""
+
+    title = "SEMAINE"
+    layout = ("SEMAINE-Sessions/rec1.txt", "SEMAINE-Sessions/rec1/*User Frontal_C*.avi and *.eaf")
+    usual_aus = aus("2 12 17 25 28 45")
+
+    @property
+    def protocol(self) -> str:
+        if self.root.is_file():
+            return self.describe("as the manifest lists it")
+        folds = "FERA 2015's two partitions"
+        if not self.people:
+            folds += " (other folds may test on a person trained on, unless data.people is given)"
+        return self.describe("only the coded range", f"{self.label_fps:g} labels/s", folds)
+
+    def find_clips(self, problems: Problems) -> Iterator[Clip]:
+        if self.root.is_file():
+            yield from read_manifest(self.root, labelled=True, problems=problems)
+            return
+        for folder in dict.fromkeys(path.parent for path in self.expect("rec[0-9]*/*.eaf")):
+            name = folder.name.lower()
+            videos = find(folder, "*User Frontal_C*.avi") or find(folder, "*User Frontal*.avi")
+            video = open_video(videos[0] if videos else folder / "User Frontal_C.avi")
+            subject, labels = (self.people or {}).get(name, name), partial(self._labels, folder)
+            yield Clip(name, video, subject, labels, _FOLDS.get(name, "other"))
+
+    def _labels(self, folder: Path, time_s: Times) -> Coding:
+        """As in the challenge's parser, the frames count from 1 and both ends are included."""
+        path, length = folder.with_name(f"{folder.name}.txt"), len(time_s)
+        coded = read_numbers(path, 1).ravel().tolist()
+        if len(coded) != 2 or coded[0] > min(coded[1], length):
+            raise InputError(f"{path}: expected the first and last coded frame, of {length}")
+        tiers = [tier for tier in read_tiers(find(folder, "*.eaf")[0]) if tier.name[2:].isdecimal()]
+        canvas = Canvas(length, (tier.au for tier in tiers), Phase.NEUTRAL)
+        for tier in tiers:
+            for own in tier.annotations:
+                first, last = (int(s * self.label_fps + 1e-9) for s in (own.start_s, own.end_s))
+                canvas.paint(tier.au, slice(max(first - 1, 0), last), Phase.ACTIVE)
+        return canvas.coding().within(coded[0] - 1, coded[1] - 2 + self.range_includes_end)

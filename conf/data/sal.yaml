@@ -1,0 +1,3 @@
+_target_: aupt.data.Sal
+fps: null  # for folders of frames whose rows give none
+exclude: null  # subjects or clips to leave out, by name

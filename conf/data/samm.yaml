@@ -1,0 +1,3 @@
+_target_: aupt.data.Samm
+fps: 200.0
+exclude: null  # subjects or clips to leave out, by name
