@@ -52,7 +52,7 @@ class FaceCache:
     def __init__(self, tracker: FaceTracker) -> None:
         self.tracker = tracker
         self.folder = open_cache_folder()
-        self._signature: Callable[[Video], str] = cache(lambda video: video.signature(content=True))
+        self._signature: Callable[..., str] = cache(lambda video: video.signature(content=True))
         self._limit, self._since_ns = cache_limit(), time.time_ns()
         self._room: float = -1
 
