@@ -72,7 +72,9 @@ def evaluate_files(
     sources: Sources, settings: Settings, folder: OwnedFolder, progress: Progress
 ) -> Verdict:
     """Evaluate, and put the results in the place of the folder's last ones."""
-    folder.check([folder.run_name, *file_names(sources.corpora(settings)[-1])])
+    corpora = sources.corpora(settings)
+    folder.check([folder.run_name, *file_names(corpora[-1])])
+    readings = [corpus.protocol for corpus in corpora if corpus.protocol]
     evaluation = _evaluate(sources, settings, progress)
     warnings = list(_doubts(evaluation, sources))
     for warning in warnings:
@@ -80,13 +82,13 @@ def evaluate_files(
     with progress.task("Writing the results", None):
         scores, used = evaluation.scores(), _used(settings, sources)
         resolved = OmegaConf.to_yaml(used)
-        run = sources.record() | {"protocol": evaluation.protocol, "warnings": warnings}
-        run |= {"aus": evaluation.aus, "settings": used, **_facts(evaluation)}
+        run = sources.record() | {"protocol": [evaluation.protocol, *readings]}
+        run |= {"warnings": warnings, "aus": evaluation.aus, "settings": used, **_facts(evaluation)}
         tables = (scores.pooled, scores.intervals, scores.folds)
         writers: list[Writer] = [
             *(partial(write_csv, table.round(6)) for table in tables),
             text_writer(resolved),
-            text_writer(render_report(evaluation, scores, resolved, warnings)),
+            text_writer(render_report(evaluation, scores, resolved, readings, warnings)),
         ]
         files = dict(zip(_FILES, writers, strict=True)) | dict(_predictions(evaluation))
         folder.write(files | {folder.run_name: json_writer(run)})

@@ -16,6 +16,7 @@ from aupt.jobs.evaluating import Sources, evaluate_files, file_names, json_write
 from aupt.jobs.owning import OwnedFolder
 from aupt.pipeline.cache import FaceCache
 from aupt.pipeline.devices import choose_device
+from aupt.pipeline.outputs import Writer
 from aupt.pipeline.parallel import in_threads
 from aupt.pipeline.progress import SILENT, Progress
 from aupt.report.sweep import plot_sweep
@@ -26,7 +27,11 @@ from aupt.training.settings import Settings
 from aupt.training.sweep import Sweep
 from aupt.training.targets import choose_aus
 
-_FILES = ("sweep.csv", "sweep.png")
+_PLOTS = {
+    "sweep.png": ("2AFC", ["auc"]),
+    "sweep-phases.png": ("mean F1 of onset, apex, offset", ["f1_onset", "f1_apex", "f1_offset"]),
+    "sweep-levels.png": ("level AUC", ["auc_level"]),
+}
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,7 @@ def sweep_files(
     sources: Sources, sweep: Sweep, folder: OwnedFolder, progress: Progress
 ) -> Findings:
     """A job that fails is listed, and the others are finished."""
-    folder.check([*_FILES, folder.run_name])
+    folder.check(["sweep.csv", *_PLOTS, folder.run_name])
     _check_jobs(sources, sweep, folder, progress)
     folder.write({})
     folder.clear_jobs()
@@ -51,7 +56,7 @@ def sweep_files(
         len(sweep.jobs),
         progress if sweep.in_process else SILENT,
     )
-    progress.note(f"Jobs 0 to {len(sweep.jobs) - 1} write to {folder.root / 'jobs'}")
+    progress.note(f"Jobs to run: {len(sweep.jobs)}. Their results go to {folder.root / 'jobs'}")
     try:
         causes = sweep.launch(task, task.folder.launcher)
     except Exception as error:  # A launcher's own, as when a job is killed for its memory.
@@ -126,13 +131,15 @@ def _gather(
     if not tables:
         failures.raise_any()
     table = pd.concat(tables, ignore_index=True)[["job", *sweep.keys, "au", "metric", "value"]]
-    shown = table.drop(columns="job")
-    writers = (
-        partial(write_csv, shown),
-        plot_sweep(shown, sweep.keys).savefig,
-        json_writer(sources.record() | {"overrides": sweep.overrides, "jobs": records}),
-    )
-    folder.write(dict(zip([*_FILES, folder.run_name], writers, strict=True)))
+    run = sources.record() | {"overrides": sweep.overrides, "jobs": records}
+    writers: dict[str, Writer] = {
+        "sweep.csv": partial(write_csv, table.drop(columns="job")),
+        folder.run_name: json_writer(run),
+    }
+    for name, (title, shown) in _PLOTS.items():
+        if (rows := table[table["metric"].isin(shown)])["value"].notna().any():
+            writers[name] = plot_sweep(rows, sweep.keys, title).savefig
+    folder.write(writers)
     return Findings(table, failures)
 
 

@@ -65,7 +65,8 @@ def plot_against_labels(outcomes: Mapping[str, Outcome]) -> Figure:
     edges = frame_edges(next(iter(outcomes.values())).time_s)
     labelled = np.append(0, sum(outcome.truth > 0 for outcome in outcomes.values())).cumsum()
     stops = (edges.searchsorted(edges[:-1] + LONGEST_TIMELINE_S, "right") - 1).clip(1)
-    start = int((labelled[stops] - labelled[:-1]).argmax())
+    held = (labelled[stops] - labelled[:-1])[: stops.argmax() + 1]  # Up to the last full stretch.
+    start = int(np.quantile(np.flatnonzero(held == held.max()), 0.5, method="lower"))
     shown, edges = slice(start, stops[start]), edges[start : stops[start] + 1]
 
     height = 0.55 * len(outcomes) + 0.5
@@ -97,7 +98,7 @@ def _roc(title: str, curves: Mapping[str, tuple[Bools, Floats, object]]) -> Figu
         axes.plot(*roc_curve(truth, score), color=colour, label=label, clip_on=False)
     axes.set(xlim=(0, 1), xlabel="false positive rate", ylim=(0, 1), ylabel="true positive rate")
     axes.set_yticks([0, 0.5, 1])
-    axes.legend(frameon=False, fontsize=8, loc="lower right")
+    axes.legend(fontsize=8, loc="lower right", edgecolor="none", framealpha=0.9)
     return figure
 
 

@@ -46,8 +46,13 @@ class _Timeline:
 
 
 def render_report(
-    evaluation: Evaluation, scores: Scores, settings: str, warnings: Sequence[str]
+    evaluation: Evaluation,
+    scores: Scores,
+    settings: str,
+    readings: Sequence[str],
+    warnings: Sequence[str],
 ) -> str:
+    """``readings`` say how each database's labels were read."""
     outcomes = {au: evaluation.outcomes(au) for au in evaluation.aus}
     models = list(evaluation.models.values())
     environment = Environment(
@@ -66,6 +71,7 @@ def render_report(
         trained=models[0].provenance if len(models) == 1 else None,
         subjects=len({coded.subject for coded in codings}),
         frames=sum(len(coded.time_s) for coded in codings),
+        readings=readings,
         warnings=warnings,
         settings=settings,
         pooled=scores.wide,

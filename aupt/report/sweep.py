@@ -1,4 +1,4 @@
-"""The picture of a sweep: each AU's score against the window."""
+"""The pictures of a sweep: each AU's score against the window."""
 
 from collections.abc import Sequence
 from itertools import cycle
@@ -7,23 +7,18 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 _COLUMNS = 4
-_ACTIVATION, _PHASES = ("auc", "2AFC"), ("f1_act", "F1 of the phases as activation")
-_MEASURED = {"phase_window": _PHASES, "markov": _PHASES, "intensity": ("auc_level", "level AUC")}
-"""For the settings that cannot change the activation score, the measure that they do change."""
 
 
-def plot_sweep(table: pd.DataFrame, keys: Sequence[str]) -> Figure:
-    """A panel per AU, and a line per combination of the other ``keys``.
+def plot_sweep(table: pd.DataFrame, keys: Sequence[str], title: str) -> Figure:
+    """The mean ``value`` in a panel per AU, with a line per combination of the other ``keys``.
 
     If no window is swept, the first key takes its place.
     """
     across = min(keys, key=lambda key: not key.endswith("window"), default="")
     others = [key for key in keys if key != across]
-    metric, title = _MEASURED.get(across.partition(".")[0], _ACTIVATION)
-    table = table[table["metric"] == metric].assign(
-        x=table.get(across, ""),
-        line=lambda rows: [" ".join(f"{k}={row[k]}" for k in others) for _, row in rows.iterrows()],
-    )
+    table = table.groupby([*keys, "au"], sort=False, as_index=False)[["value"]].mean()
+    names = [" ".join(f"{key}={row[key]}" for key in others) for _, row in table.iterrows()]
+    table = table.assign(x=table.get(across, ""), line=names)
     if numeric := table["x"].str.isdecimal().all():
         table = table.astype({"x": int})
     aus, lines = sorted(table["au"].unique(), key="mean".__eq__), table["line"].unique()

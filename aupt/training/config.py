@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from difflib import get_close_matches
 from importlib.resources import files
 from inspect import signature
@@ -18,7 +19,7 @@ from hydra.types import RunMode
 from hydra.utils import get_class, instantiate
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
-from pydantic import ConfigDict, TypeAdapter, ValidationError, create_model
+from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from aupt.errors import UsageError
@@ -41,7 +42,9 @@ def load_settings(overrides: Sequence[str] = ()) -> Settings:
     with configured(overrides):
         config = compose("config", list(overrides), return_hydra_config=True)
         if config.hydra.mode == RunMode.MULTIRUN:
-            raise UsageError("this experiment is a sweep, which only aupt evaluate runs")
+            raise UsageError(
+                "this experiment is a sweep; run it with aupt evaluate, without --model"
+            )
         return settings_from(config)
 
 
@@ -49,10 +52,11 @@ def settings_from(config: DictConfig) -> Settings:
     own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
     with _validated():
         settings = TypeAdapter(Settings).validate_python(OmegaConf.to_container(own, resolve=True))
-    for group, options in (("data", settings.data), ("test_data", settings.test_data)):
-        with _validated(group):
-            _check_options(options)
-    return settings
+    return replace(
+        settings,
+        data=_typed_options("data", settings.data),
+        test_data=_typed_options("test_data", settings.test_data),
+    )
 
 
 def open_corpus(config: dict[str, Any], root: Path) -> "CorpusModule":
@@ -123,23 +127,27 @@ def _keys(node: object, prefix: str = "") -> Iterator[str]:
             yield from _keys(child, f"{prefix}{name}.")
 
 
-def _check_options(config: dict[str, Any]) -> None:
-    """Against the signature of the data module, whose first parameter is the path."""
-    options = dict(config)
-    if all(value is None for key, value in options.items() if key != "_target_"):
-        return  # So that `aupt extract` need not wait for Lightning.
-    _, *parameters = signature(
-        get_class(options.pop("_target_")), eval_str=True
-    ).parameters.values()
-    fields: dict[str, Any] = {p.name: (p.annotation, None) for p in parameters}
-    create_model("Options", __config__=ConfigDict(extra="forbid"), **fields)(**options)
+def _typed_options(group: str, config: dict[str, Any]) -> dict[str, Any]:
+    """As the signature of the data module wants them. Its first parameter is the path."""
+    if all(value is None for key, value in config.items() if key != "_target_"):
+        return config  # Importing the module would make `aupt extract` wait for Lightning.
+    module = get_class(config["_target_"])
+    _, *parameters = signature(module, eval_str=True).parameters.values()
+    types = {"_target_": str} | {parameter.name: parameter.annotation for parameter in parameters}
+    typed = {}
+    for name, value in config.items():
+        if name not in types:
+            raise UsageError(f"there is no setting {group}.{name}")
+        with _validated(group, name):
+            typed[name] = TypeAdapter(types[name]).validate_python(value)
+    return typed
 
 
 @contextmanager
-def _validated(*group: str) -> Iterator[None]:
+def _validated(*within: str) -> Iterator[None]:
     def key(fault: ErrorDetails) -> str:
         # Beside the keys, a location holds indices and the names of a union's members.
-        parts = map(str, (*group, *fault["loc"]))
+        parts = map(str, (*within, *fault["loc"]))
         return ".".join(p for p in parts if p.isidentifier() and p not in ("int", "float", "str"))
 
     try:
@@ -148,7 +156,7 @@ def _validated(*group: str) -> Iterator[None]:
         first, *_ = faults = error.errors()
         wanted = [_wanted(fault) for fault in faults if key(fault) == key(first)]
         advice = " or ".join([wanted[0], *(text.removeprefix("should be ") for text in wanted[1:])])
-        if first["type"] in ("unexpected_keyword_argument", "extra_forbidden"):
+        if first["type"] == "unexpected_keyword_argument":
             advice = f"there is no setting {key(first)}"
         elif first["type"] == "missing" and isinstance(first["loc"][-1], str):
             advice = f"{key(first)} needs a value"
@@ -161,7 +169,7 @@ def _wanted(fault: ErrorDetails) -> str:
     """Pydantic's message, in the words of the command line."""
     if fault["type"] == "dataclass_type":
         return f"is a group of settings; set one of them as {fault['loc'][-1]}.KEY=VALUE"
-    if fault["type"] == "tuple_type":
+    if fault["type"] in ("tuple_type", "sequence_str", "is_instance_of"):
         return "should be a list in brackets"
     if fault["type"] == "missing":
         return "has too few values"

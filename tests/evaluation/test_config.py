@@ -28,13 +28,17 @@ def test_every_option_of_every_group_composes():
 @pytest.mark.parametrize("preset", PRESETS)
 def test_every_preset_keeps_the_papers_conditions(preset):
     sweep = plan_sweep([f"experiment={preset}"], asked=True)
+    database = next((name for name in options("data") if preset.startswith(name)), "manifest")
     assert len({repr(job.settings) for job in sweep.jobs}) == len(sweep.jobs)
     for settings in (job.settings for job in sweep.jobs):
         assert settings.features.tracking.registration == "paper"
         assert not any((settings.features.geometry, settings.regions, settings.markov.activation))
         assert settings.boost.shrinkage == settings.boost.feature_fraction == 1
-        database = settings.data["_target_"].rpartition(".")[2].casefold()
-        assert database.startswith("manifest" if preset == "paper" else preset.split("_")[0])
+        assert settings.data["_target_"] in (CONF / f"data/{database}.yaml").read_text()
+
+
+def test_a_databases_options_arrive_as_their_types():
+    assert load_settings(["data=gemep_fera", "data.mask_speech=no"]).data["mask_speech"] is False
 
 
 def test_a_preset_gives_way_to_the_command_line():
@@ -53,7 +57,6 @@ def test_a_preset_gives_way_to_the_command_line():
         ("windw=3", "no setting windw; did you mean window?"),
         ("kernel=rbf", "did you mean svm.kernel?"),
         ("svm.cost=1", "choose from svm.kernel, svm.C,"),
-        ("+colour=red", "no setting colour"),
         ("svm=rbf", "as svm.KEY=VALUE"),
         ("window=wide", "window=wide: should be a whole number or 'auto'"),
         ("window=2", "at least 3 frames"),
@@ -66,7 +69,11 @@ def test_a_preset_gives_way_to_the_command_line():
         ("experiment=table1", "mmi_activation"),
         ("data.fsp=25", "did you mean data.fps?"),
         ("data.fps=fast", "data.fps=fast: should be a number"),
-        ("+data.colour=red", "no setting data.colour"),
+        ("data=mmi data.trun=90", "did you mean data.turn?"),
+        ("data=mmi data.half=top", "data.half=top: should be 'auto', 'left' or 'right'"),
+        ("data.exclude=S1", "data.exclude=S1: should be a list in brackets"),
+        ("+colour=null", "no setting colour"),
+        ("+data.colour=null", "no setting data.colour"),
         ("experiment=mmi_to_ck data=manifest", "give it with --test"),
         ("--model starter --multirun", "excludes --test and --multirun"),
         ("-m window=3,2", "at least 3 frames"),

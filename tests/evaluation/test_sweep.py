@@ -40,7 +40,8 @@ def test_six_windows_in_parallel_track_each_video_once(
         assert f"\nwindow: {window}\n" in (out / f"jobs/{job}/settings.yaml").read_text()
         own = table[table["window"] == window].drop(columns="window").reset_index(drop=True)
         pd.testing.assert_frame_equal(own, pd.read_csv(out / f"jobs/{job}/metrics.csv"))
-    assert (out / "sweep.png").read_bytes().startswith(b"\x89PNG")
+    for name in ("sweep.png", "sweep-phases.png"):
+        assert (out / name).read_bytes().startswith(b"\x89PNG")
 
 
 def test_submitit_runs_a_job_in_a_folder_with_an_awkward_name(aupt_cli, copy_corpus, tmp_path):
@@ -82,7 +83,7 @@ def test_the_plot_has_a_panel_per_au_and_a_line_per_other_setting(windows, drawn
         for au in ("AU12", "mean")
     ]
     table = pd.DataFrame(rows, columns=["features", "window", "au", "metric", "value"])
-    panels = plot_sweep(table, ["features", "window"]).axes
+    panels = plot_sweep(table, ["features", "window"], "2AFC").axes
     assert [axes.get_title("left") for axes in panels] == ["AU12", "mean"]
     first, second = panels[0].lines
     assert (first.get_label(), second.get_label()) == ("features=lpq_top", "features=lbp_top")
