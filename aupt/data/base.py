@@ -80,8 +80,10 @@ class CorpusModule(LightningDataModule, ABC):
 
     @property
     def clips(self) -> list[Clip]:
-        clips, problems = self._listing
-        problems.raise_any()
+        clips, faults = self._listing
+        if faults:  # Reading finds the other problems, so that one run shows them all.
+            self.read(problems := Problems())
+            problems.raise_any()
         return clips
 
     def read(

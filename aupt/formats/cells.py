@@ -31,6 +31,6 @@ def parse_seconds(text: str, name: str) -> float:
     if clock := _CLOCK.fullmatch(text):
         hours, minutes, seconds = clock.groups("0")
         return 3600 * int(hours) + 60 * int(minutes) + parse_number(seconds, name)
-    if not _DECIMAL.fullmatch(text):
+    if not _DECIMAL.fullmatch(number := text.removesuffix("s").rstrip()):
         raise ValueError(f"{name} is {text!r}; write seconds like 75.2 or 00:01:15.200")
-    return parse_number(text, name)
+    return parse_number(number, name)

@@ -9,7 +9,7 @@ from aupt.errors import InputError, Problems
 from aupt.facs import Coding, Times
 from aupt.formats.choosing import Face, choose_face, video_key
 from aupt.formats.elan import read_elan
-from aupt.formats.event_table import is_event_header, read_event_table
+from aupt.formats.event_table import POINTS, is_event_header, read_event_table
 from aupt.formats.files import read_bytes
 from aupt.formats.frame_table import is_frame_header, read_frame_table
 from aupt.formats.table import Row, Table, read_table
@@ -21,7 +21,7 @@ _SYNONYMS = {
     **dict.fromkeys(("aus", "action_unit", "action_units", "facs"), "au"),
     **dict.fromkeys(("frame_number", "frame_no"), "frame"),
     **dict.fromkeys(("time", "timestamp", "seconds"), "time_s"),
-    **{f"{point}_time": f"{point}_s" for point in ("start", "apex_start", "apex_end", "end")},
+    **{f"{point}_time": f"{point}_s" for point in (*POINTS, "apex")},
     **{f"onset_{unit}": f"start_{unit}" for unit in ("frame", "s")},
     **{f"offset_{unit}": f"end_{unit}" for unit in ("frame", "s")},
 }

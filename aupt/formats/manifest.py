@@ -1,6 +1,7 @@
 """The manifest: a table with a row per clip."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -76,12 +77,8 @@ def read_manifest(
             if missing := [column for column in required if not row[column]]:
                 raise ValueError(f"{' and '.join(missing)} must be given")
             # S01 and s01 as two subjects would put one person on both sides of a split.
-            subject, fold = (
-                spellings.setdefault(
-                    (column, " ".join(row[column].casefold().split())), row[column]
-                )
-                for column in ("subject", "fold")
-            )
+            subject = spellings.setdefault(("subject", _plain(row["subject"])), row["subject"])
+            fold = spellings.setdefault(("fold", _plain(row["fold"])), row["fold"])
             clips.append(_clip(table, row, subject, fold, fps))
     if not table.rows:
         found.append(f"{path}: the manifest lists no video")
@@ -90,6 +87,10 @@ def read_manifest(
     else:
         problems.extend(found)
     return _sharing_label_files(with_distinct_names(clips))
+
+
+def _plain(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def _sharing_label_files(clips: list[Clip]) -> list[Clip]:

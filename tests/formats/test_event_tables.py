@@ -26,7 +26,7 @@ def read(tmp_path):
         FRAMES + "AU12,2,4,5,7,C,",
         FRAMES + "12,2.0,4.0,5.0,7.0,3,",
         FRAMES + "12C,2,4,5,7",
-        SECONDS + "au 12,0.08,0.16,0.2,0.28,c",
+        SECONDS + "au 12,0.08,0.16 s,0.2s,0.28,c",
         SECONDS + "AU012,00:00:00.080,00:00:00.160,0:00.2,00:00:00.280,C",
         "\ufeff" + SECONDS.replace(",", ";") + "12;0,08;0,16;0,2;0,28;C\r\n;;;;;\r\n",
         "Smiles, take 2\n\n" + FRAMES.upper().replace(",", "\t") + "\n 12 \t2\t4\t5\t7\tC\t\n",

@@ -28,8 +28,8 @@ def test_a_manifest_as_a_spreadsheet_saves_it(read, tmp_path):
 
 
 def test_letter_case_makes_no_second_subject_or_fold(read):
-    clips = read("video,subject,labels,fold\na.mp4,S01,l.csv,Test\nb.mp4,s01,l.csv,test")
-    assert {(clip.subject, clip.fold) for clip in clips} == {("S01", "Test")}
+    clips = read("video,subject,labels,fold\na.mp4,É1,l.csv,Test\nb.mp4,e\u03011,l.csv,test")
+    assert {(clip.subject, clip.fold) for clip in clips} == {("É1", "Test")}
 
 
 def test_only_the_coded_aus_and_seconds_are_known(read):

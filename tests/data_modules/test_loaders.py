@@ -1,0 +1,80 @@
+import pickle
+
+import pytest
+import torch
+import torch.nn.functional as F
+from lightning import LightningModule, Trainer
+from torch.utils.data import default_collate
+
+from aupt.data import Disfa, Sal
+from aupt.errors import UsageError
+from aupt.face import FaceTracker, Track
+from aupt.pipeline.cache import FaceCache
+from tests.data_modules.trees import SMILE, TREES
+
+
+class Linear(LightningModule):
+    def __init__(self, aus):
+        super().__init__()
+        self.layer, self.seen = torch.nn.Linear(100, aus), {"train": [], "val": [], "test": []}
+
+    def step(self, batch, part):
+        self.seen[part] += zip(batch.clip.tolist(), batch.frame.tolist(), strict=True)
+        logits = self.layer(F.avg_pool2d(batch.faces / 255, 20).mean(1).flatten(1))
+        return F.binary_cross_entropy_with_logits(logits[batch.known], batch.active[batch.known])
+
+    def training_step(self, batch):
+        return self.step(batch, "train")
+
+    def validation_step(self, batch):
+        self.step(batch, "val")
+
+    def test_step(self, batch):
+        self.step(batch, "test")
+
+    def configure_optimizers(self):
+        return torch.optim.SGD(self.parameters(), 0.1)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_trainer_sees_each_frame_once_and_each_subject_on_one_side(tmp_path):
+    data = Disfa(TREES["disfa"](tmp_path), test_fold=2, window=3, num_workers=1)
+    model = Linear(len(data.targets))
+    before = model.layer.weight.clone()
+    quiet = {"logger": False, "enable_checkpointing": False, "enable_model_summary": False}
+    trainer = Trainer(accelerator="cpu", max_epochs=1, num_sanity_val_steps=0, **quiet)
+    trainer.fit(model, data)
+    trainer.test(model, data, verbose=False)
+
+    everything = [(clip, frame) for clip in range(4) for frame in range(len(SMILE))]
+    assert sorted(pair for pairs in model.seen.values() for pair in pairs) == everything
+    subjects = {part: {data.clips[c].subject for c, _ in seen} for part, seen in model.seen.items()}
+    assert subjects == data.subjects
+    assert (subjects["test"], len(subjects["val"]), len(subjects["train"])) == ({"SN006"}, 1, 2)
+    changed = (model.layer.weight != before).any(1).tolist()
+    assert changed == [au in ("AU4", "AU12") for au in data.targets]
+
+
+def test_batches_hold_the_tracked_faces_and_their_labels(tmp_path):
+    data = Disfa(TREES["disfa"](tmp_path), aus=[12, 1], test_fold=2, window=4)
+    (batch,) = data.test_dataloader()
+    stretches = FaceCache(FaceTracker()).track(data.clips[batch.clip[0]].video)
+    faces = Track.concatenate([track for (track,) in stretches]).faces
+    for frame, window in {0: [0, 0, 1, 2], 9: [8, 9, 10, 11], 23: [22, 23, 23, 23]}.items():
+        assert torch.equal(batch.faces[frame], faces[window])
+    assert batch.active[:, 0].tolist() == [phase in "=>" for phase in SMILE]
+    assert batch.level[:, 0].tolist() == [{"=": 2, ">": 1}.get(phase, -1) for phase in SMILE]
+    assert batch.phase[:, 0].tolist() == [-(phase in "=>") for phase in SMILE]
+    assert batch.known.tolist() == [[True, False]] * len(SMILE)
+
+    # Windows and macOS send the data set to each worker.
+    copy = pickle.loads(pickle.dumps(data.test_dataloader().dataset))
+    assert all(map(torch.equal, default_collate([copy[i] for i in range(len(copy))]), batch))
+
+
+def test_phases_and_dealt_folds(tmp_path):
+    manifest = TREES["sal"](tmp_path)
+    (batch,) = Sal(manifest, aus=[12], folds="loso", exclude=["P3"]).test_dataloader()
+    assert batch.phase[:, 0].tolist() == [".<=>".index(phase) for phase in SMILE]
+    with pytest.raises(UsageError, match="no fold 3; choose from 1, 2"):
+        Sal(manifest, folds=2, test_fold=3).setup()
