@@ -112,6 +112,12 @@ class GentleBoost(_BinaryProblems):
         self.feature_fraction = feature_fraction
         self.random_state = random_state
 
+    @property
+    def feature_importances_(self) -> NDArray:
+        """The share of all stumps that use each feature, so that `SelectFromModel` works."""
+        used = torch.cat([stumps.feature for stumps in self.models_]).cpu().numpy()
+        return np.bincount(used, minlength=self.n_features_in_) / len(used)
+
     def predict_proba(self, X: Data) -> NDArray:
         """Probabilities (N, K), taking margins as half the log-odds. They are overconfident."""
         odds = 2 * torch.from_numpy(self.decision_function(X))

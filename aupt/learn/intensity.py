@@ -83,6 +83,7 @@ def fit_intensity(
     levels: Tensor,
     n_levels: int,
     *,
+    absent: Tensor | None = None,
     guided: bool = True,
     classifier: Literal["svm", "gaussian"] = "svm",
 ) -> Intensity:
@@ -93,6 +94,8 @@ def fit_intensity(
         levels: (N,) from 0, the weakest, to n_levels - 1; or -1 where not graded. A fraction
             places a row within its level, the nearest whole number, if finer grades are known.
         n_levels: The number of levels.
+        absent: (M, D) shapes without the movement. Where no two levels say which way is stronger,
+            they tell it from the other movements that go on.
         guided: Shrink the directions in which shapes vary for other reasons (identity, other
             movements, noise) before embedding them. The paper does not.
         classifier: "svm" is the paper's one-against-all machines, with which a level without rows
@@ -109,7 +112,7 @@ def fit_intensity(
     if n_levels < 1 or levels.min() < -1 or levels.max() >= n_levels - 0.5:
         raise ValueError(f"levels must lie between -1 and n_levels - 1 = {n_levels - 1}")
     shapes, graded = shapes.double(), levels > -1
-    axis = _guide(shapes, levels)
+    axis = _guide(shapes, levels, absent)
     if not (shapes @ axis > 0).any():
         raise ValueError("the shapes do not move away from neutral in any one direction")
 
@@ -144,14 +147,18 @@ def fit_intensity(
     )
 
 
-def _guide(shapes: Tensor, levels: Tensor) -> Tensor:
+def _guide(shapes: Tensor, levels: Tensor, absent: Tensor | None) -> Tensor:
     """The direction (D,) from weak to strong: a ridge regression through the neutral shape.
 
-    Its target is the level or, without two different levels, the distance from neutral.
+    Its target is the level. Without two different levels it is whether the movement is there or,
+    failing that, the distance from neutral.
     """
     graded = levels > -1
     if len(levels[graded].unique()) > 1:
         shapes, target = shapes[graded], levels[graded].double() + _NEUTRAL_BELOW
+    elif absent is not None:
+        target = torch.cat([shapes.new_ones(len(shapes)), shapes.new_zeros(len(absent))])
+        shapes = torch.cat([shapes, absent.double()])
     else:
         target = shapes.norm(dim=1)
     moments = shapes.T @ shapes

@@ -23,14 +23,20 @@ def mean_shape(corpus: Corpus) -> Tensor:
 
 def fit_gauge(corpus: Corpus, au: str, mean: Tensor, settings: Intensity) -> Gauge:
     """From the frames in which the AU is active: the graded ones, and others on their way there."""
-    active = corpus.phases(au) > Phase.NEUTRAL
+    phases = corpus.phases(au)
+    active = phases > Phase.NEUTRAL
     levels = place_on_scale(corpus.levels(au), settings.levels)
     rows = np.union1d(*(_spread(np.flatnonzero(active & m)) for m in (levels > -1, levels == -1)))
     projection = _projection(region_of(au), settings.guided).to(mean.device)
+
+    def differences(chosen: np.ndarray) -> Tensor:
+        return shape_differences(*corpus.shapes(chosen), mean).double() @ projection
+
     intensity = fit_intensity(
-        shape_differences(*corpus.shapes(rows), mean).double() @ projection,
+        differences(rows),
         torch.from_numpy(levels[rows]).to(mean.device),
         settings.levels,
+        absent=differences(_spread(np.flatnonzero(phases == Phase.NEUTRAL))),
         guided=settings.guided,
         classifier=settings.classifier,
     )

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from sklearn.datasets import load_iris
+from sklearn.feature_selection import SelectFromModel
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
@@ -56,3 +57,9 @@ def test_prediction_does_not_import_scikit_learn():
     modules = "aupt.learn.boosting, aupt.learn.calibration, aupt.learn.intensity, aupt.learn.svm"
     code = f"import sys, {modules}; sys.exit('sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_gentleboost_selects_the_feature_that_decides():
+    X = np.random.default_rng(0).random((60, 8))
+    selector = SelectFromModel(GentleBoost(n_estimators=5), threshold=1e-9).fit(X, X[:, 3] > 0.5)
+    assert selector.get_support(indices=True).tolist() == [3]

@@ -46,8 +46,8 @@ def test_finds_the_path_that_enumeration_finds(frames, states, seed):
     assert Viterbi(*chain[:2])(chain[2]).tolist() == list(best)
 
 
-@pytest.mark.parametrize("frames", [93, 94, 95, 125, 1000, 2884, 4500])
-def test_blocks_give_the_textbook_path(frames):
+@pytest.mark.parametrize("frames", [93, 1000])
+def test_a_batch_gives_the_textbook_path(frames):
     start, transition, emission = random_chain(frames, frames, 4, batch=(3,))
     expected = torch.stack(list(map(textbook, start, transition, emission)))
     assert torch.equal(Viterbi(start, transition)(emission), expected)

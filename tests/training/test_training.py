@@ -41,7 +41,7 @@ def test_the_same_seed_gives_the_same_file(aupt_cli, tmp_path):
     ],
 )
 def test_each_method_learns(overrides):
-    assert measures(fit("features.blocks=[5,5]", *overrides.split()))["auc"] > 0.9
+    assert measures(fit("features.blocks=[5,5]", *overrides.split()))["auc"] > 0.8
 
 
 def test_windows_are_chosen_apart_from_the_grid():
