@@ -37,6 +37,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--frames", type=positive, default=250, help="per clip")
     add("--aus", type=int, nargs="+", choices=AUS, default=[1, 2, 4, 12, 25, 26, 45], metavar="AU")
     add("--style", choices=("natural", "posed"), default="natural")
+    add("--turn", type=float, nargs=2, default=(0, 0), metavar=("YAW", "PITCH"), help="degrees")
     add("--size", type=positive, default=320, help="the picture's side in pixels")
     add("--fps", type=positive, default=25)
     add("--jobs", type=positive, default=1, help="processes")
@@ -49,9 +50,9 @@ def render_file(path: Path, take: Take, args: argparse.Namespace) -> list[Entry]
     return render_avatar(assemble(read_meshes(path)), name, take, plan, args.output)
 
 
-def main() -> None:
+def main(arguments: list[str] | None = None) -> None:
     parser = make_parser()
-    args = parser.parse_args()
+    args = parser.parse_args(arguments)
     files = {path.name.removesuffix(SUFFIX): path for path in args.avatars.rglob(f"*{SUFFIX}")}
     if unknown := {*args.only, *args.exclude} - set(files):
         parser.error(f"{args.avatars} has no avatar named {', '.join(sorted(unknown))}")
@@ -65,7 +66,7 @@ def main() -> None:
         names = sorted(drawn)
 
     aus = tuple(sorted(set(args.aus)))
-    take = Take(aus, args.frames, args.fps, args.size, natural=args.style == "natural")
+    take = Take(aus, args.frames, args.fps, args.size, args.style == "natural", tuple(args.turn))
     manifest = args.output / "manifest.csv"
     manifest.unlink(missing_ok=True)  # a manifest is the sign of a finished corpus
     subjects = Parallel(args.jobs, return_as="generator")(

@@ -66,6 +66,14 @@ class Avatar:
                 positions += np.float32(weight) * self.morphs[name]
         return positions
 
+    def skin_tone(self) -> str:
+        """By the median grey level of the face's texture: dark below 100, light above 135."""
+        grey = np.asarray(self.texture.convert("L"))
+        face = (self.parts == Part.SKIN) & (self.head > 0.9) & (self.positions[:, 2] > -0.01)
+        x, y = (self.uv[face] * (np.array(grey.shape[::-1]) - 1)).astype(int).T
+        level = np.median(grey[y, x])
+        return "dark" if level < 100 else "light" if level > 135 else "medium"
+
     def eye_centre(self, eye: Part) -> np.ndarray:
         """The centre of the sphere that fits an eyeball: |p|² = 2 p·c + constant."""
         points = self.positions[self.parts == eye]

@@ -31,6 +31,7 @@ class Entry:
     aus: str
     group: str
     sex: str
+    skin: str
     fold: str
 
 
@@ -51,6 +52,7 @@ def render_avatar(avatar: Avatar, name: str, take: Take, plan: Plan, folder: Pat
     aus = " ".join(f"AU{au}" for au in take.aus)
     # Where one avatar makes several subjects, a fold of its own keeps them on one side of a split.
     fold = str(1 + zlib.crc32(name.encode()) % FOLDS) if plan.people > 1 or plan.stills else ""
+    traits = group, sex, avatar.skin_tone(), fold
     (folder / "videos").mkdir(parents=True, exist_ok=True)
     (folder / "labels").mkdir(exist_ok=True)
     entries = []
@@ -64,9 +66,7 @@ def render_avatar(avatar: Avatar, name: str, take: Take, plan: Plan, folder: Pat
             still = number > plan.clips
             # A still is a subject by itself: nothing else shows what that face is like at rest.
             subject = clip if still else person
-            entry = Entry(
-                f"videos/{clip}.mp4", subject, f"labels/{clip}.csv", aus, group, sex, fold
-            )
+            entry = Entry(f"videos/{clip}.mp4", subject, f"labels/{clip}.csv", aus, *traits)
             performance = perform(rng, take, studio.person, silent=still)
             if still:
                 performance = freeze(rng, performance, STILL_FRAMES)

@@ -15,6 +15,7 @@ class Take:
     fps: int
     size: int
     natural: bool
+    turn: tuple[float, float] = (0, 0)  # degrees of yaw and pitch added to the head's own
 
     @property
     def seconds(self) -> np.ndarray:

@@ -27,6 +27,7 @@ def move(rng: np.random.Generator, take: Take, voice: np.ndarray) -> Motion:
     nods = quick * (0.9, 1.6, 0.6) * (0.3 + voice[:, None])
     offset = rng.normal(0, (9, 7, 3.5) if take.natural else (2, 2, 1))
     head = LIMITS * np.tanh((offset + energy * (turns + slow * (3, 2, 2) + nods)) / LIMITS)
+    head[:, :2] += take.turn
 
     glances = rng.normal(0, 1, (count, 2))
     if take.natural:

@@ -1,0 +1,71 @@
+"""Accuracy on rendered corpora, in the ways that ``aupt evaluate`` does not split it.
+
+    python -m benchmarks.rendered groups MANIFEST [OVERRIDE...]
+    python -m benchmarks.rendered poses AVATARS
+
+``groups`` cross-validates with the starter's settings and scores each skin tone and sex. ``poses``
+renders the same performances with the head turned, and tests the starter with no limit on the pose.
+"""
+
+import argparse
+import os
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from aupt.model.storage import STARTER, load_model
+from aupt.training.config import load_settings
+from aupt.training.evaluation import cross_validate, evaluate_model
+from tools.build_starter import SETTINGS
+from tools.render.__main__ import main as render
+
+TURNS = [(0, 0), (20, 0), (35, 0), (50, 0), (65, 0), (0, -45), (0, -30), (0, 30), (0, 45)]
+CORPUS = "--style posed --subjects 6 --clips 1 --frames 150 --size 256 --seed 2"
+
+
+def groups(manifest: Path, overrides: list[str]) -> None:
+    evaluation = cross_validate(manifest, load_settings([*SETTINGS, *overrides]))
+    columns = ["events", "auc", "f1", "event_f1", "f1_onset", "f1_apex", "f1_offset", "auc_level"]
+    print(evaluation.scores().wide[columns].round(2).to_string())
+    rows = {}
+    for trait in ("skin", "sex"):
+        values = [tested.recording.coded.clip.extra[trait] for tested in evaluation.tested]
+        for value in sorted(set(values)):
+            own = [t for t, its in zip(evaluation.tested, values, strict=True) if its == value]
+            rows[trait, value] = replace(evaluation, tested=own).scores().wide["auc"]
+    print("\nAUC by group\n" + pd.DataFrame(rows).T.round(3).to_string())
+
+
+def poses(avatars: Path) -> None:
+    model, rows = load_model(STARTER).select(None), {}
+    model = replace(model, features=replace(model.features, max_yaw=90, max_pitch=90))
+    for turn in TURNS:
+        with tempfile.TemporaryDirectory() as scratch:
+            os.environ["AUPT_CACHE"] = scratch
+            render([str(avatars), "-o", scratch, *CORPUS.split(), "--turn", *map(str, turn)])
+            evaluation = evaluate_model(model, Path(scratch, "manifest.csv"), load_settings())
+        traces = [tested.recording.trace for tested in evaluation.tested]
+        angles = np.concatenate([trace.placement[trace.tracked, 3:5] for trace in traces])
+        measured = dict(zip(("yaw read", "pitch read"), np.median(angles, 0), strict=True))
+        scores = evaluation.scores().wide.loc["mean", ["tracked", "auc", "f1", "event_f1"]]
+        rows[turn] = measured | scores.to_dict()
+    print(pd.DataFrame(rows).T.rename_axis(["yaw", "pitch down"]).round(2).to_string())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["groups", "poses"])
+    parser.add_argument("path", type=Path)
+    parser.add_argument("overrides", nargs="*")
+    args = parser.parse_args()
+    if args.what == "groups":
+        groups(args.path, args.overrides)
+    else:
+        poses(args.path)
+
+
+if __name__ == "__main__":
+    main()
