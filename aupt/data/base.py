@@ -210,7 +210,7 @@ class CorpusModule(LightningDataModule, ABC):
 
 def _repeats(clips: Sequence[Clip]) -> Iterator[str]:
     """A video that is listed twice could be trained on and tested on. Two people may share one."""
-    seen = defaultdict(list)
+    seen: dict[str, list[Clip]] = defaultdict(list)
     for clip in clips:
         path = clip.video.path.resolve()
         for other in seen[key := str(path).casefold()]:

@@ -11,7 +11,7 @@ from aupt.video.finding import VIDEO_SUFFIXES
 Face = int | Side
 """A face's number, counted from the left and from 0, or the side that it is on."""
 
-_SIDES = ("left", "right")
+_SIDES: tuple[Side, Side] = ("left", "right")
 
 
 def choose_face(path: Path, cells: Collection[str], face: Face | None) -> set[str]:

@@ -53,7 +53,7 @@ def read_elan(path: Path, time_s: Times, face: Face | None = None) -> Coding:
     problems, edges = Problems(), frame_edges(time_s)
     canvas = Canvas(len(time_s), (tier.au for tier in tiers), Phase.NEUTRAL)
     activations = {tier.au for tier in tiers if not tier.grades}
-    groups = defaultdict(list)
+    groups: dict[tuple[bool, str], list[Annotation]] = defaultdict(list)
     for tier in tiers:
         groups[tier.grades and tier.au in activations, tier.au] += tier.annotations
     for (grades, au), annotations in sorted(groups.items()):

@@ -73,10 +73,10 @@ def _read_au(table: Table, kinds: dict[str, str]) -> tuple[NDArray[np.int8], NDA
     """Each row's phase and level, from the one or more columns of an AU."""
     # Beside a level, the intensity is a share from 0 to 1, as aupt writes it.
     grade = kinds.get("level") or kinds.get("intensity")
-    main, *others = [kinds[kind] for kind in ("phase", "", "active") if kind in kinds] or [grade]
-    assert main
+    states = [kinds[kind] for kind in ("phase", "", "active") if kind in kinds]
+    main, *others = states or [str(grade)]
     phases, levels = _read_column(table, main)
-    for other in filter(None, others):
+    for other in others:
         for index in np.flatnonzero(np.sign(_read_column(table, other)[0]) != np.sign(phases))[:1]:
             raise InputError(
                 f"{table.rows[index].place}: {table.titles[main]} and {table.titles[other]}"

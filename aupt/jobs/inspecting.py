@@ -71,7 +71,7 @@ def _describe(au: str, clips: Sequence[CodedClip]) -> dict[str, object]:
             seconds.append(edges[event.end + 1] - edges[event.start])
             subjects.add(coded.subject)
             phased += phases[event.start] != Phase.ACTIVE
-            graded += levels[event.frames].any()
+            graded += bool(levels[event.frames].any())
     unknown, neutral, active = states
     shortest, median, longest = np.quantile(seconds or [np.nan], (0, 0.5, 1))
     return {

@@ -1,5 +1,6 @@
 """Every experiment runs on a miniature of its database, with its searches cut short."""
 
+import re
 from functools import cache
 from importlib.resources import files
 
@@ -31,14 +32,14 @@ def test_preset_runs_to_its_metrics(preset, tree, aupt_cli, tmp_path, monkeypatc
     data, test = (config.hydra.runtime.choices[group] for group in ("data", "test_data"))
     swept = config.hydra.sweeper.params or {}
     overrides = {one.partition("=")[0]: one for one in (*QUICK, *SHORT)}
-    arguments = [one for key, one in overrides.items() if key not in swept]
+    for key, values in swept.items():  # The first value of a sweep is never the default.
+        overrides[key] = f"{key}={re.match(r'[^,[]+|.*?]', values)[0]}"
+    arguments = list(overrides.values())
     arguments += ["data.turn=0"] * (data == "mmi")  # The very videos of the other trees.
     arguments += ["--test", tree(test)] if test != "manifest" else []
     root = tree("sal" if data == "manifest" else data)
 
     run = aupt_cli("evaluate", root, "-o", tmp_path, f"experiment={preset}", *arguments)
     assert run.status == 0, run.err
-    tables = [pd.read_csv(path) for path in tmp_path.rglob("metrics.csv")]
-    assert len(tables) > 1 if swept else len(tables) == 1
-    for table in tables:
-        assert 0 <= table.set_index(["au", "metric"]).value["mean", "auc"] <= 1
+    (path,) = tmp_path.rglob("metrics.csv")
+    assert 0 <= pd.read_csv(path).set_index(["au", "metric"]).value["mean", "auc"] <= 1

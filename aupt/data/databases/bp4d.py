@@ -10,13 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aupt.data.base import Rate
-from aupt.data.databases.database import DatabaseModule, aus, folds_of, positions, read_numbers
+from aupt.data.databases.database import DatabaseModule, aus, folds_of, images_of, read_numbers
 from aupt.errors import InputError, Problems
 from aupt.facs import Coding, Level, Phase, Times, parse_au
 from aupt.formats.canvas import Canvas
 from aupt.formats.clip import Clip
-from aupt.video import open_video
-from aupt.video.folder import FrameFolder
+from aupt.video import Video, open_video
 
 _FOLDS = folds_of(
     {
@@ -58,7 +57,7 @@ class Bp4d(DatabaseModule):
             labels = partial(self._labels, video, path, own)
             yield Clip(f"{subject}/{task}", video, subject, labels, fold)
 
-    def _labels(self, video: FrameFolder, path: Path, graded: list[Path], time_s: Times) -> Coding:
+    def _labels(self, video: Video, path: Path, graded: list[Path], time_s: Times) -> Coding:
         table = read_numbers(path, 2)
         frames, rows = self._located(video, table[1:])
         if not len(frames):
@@ -80,8 +79,8 @@ class Bp4d(DatabaseModule):
                 canvas.levels[au][frames] = np.where(rows[:, 0] <= Level.E, rows[:, 0].clip(0), 0)
         return canvas.coding()
 
-    def _located(self, video: FrameFolder, rows: NDArray[np.int64]) -> tuple[NDArray, NDArray]:
+    def _located(self, video: Video, rows: NDArray[np.int64]) -> tuple[NDArray, NDArray]:
         """The frames and the values of the rows that have an image."""
-        frame_of = positions(video)
+        frame_of = {number: frame for frame, number in enumerate(images_of(video))}
         frames = np.array([frame_of.get(n + self.image_offset, -1) for n in rows[:, 0]], np.int64)
         return frames[frames >= 0], rows[frames >= 0, 1:]

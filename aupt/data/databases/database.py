@@ -13,6 +13,7 @@ from aupt.data.base import CorpusModule
 from aupt.errors import InputError
 from aupt.facs import parse_au
 from aupt.formats.files import read_bytes
+from aupt.video import Video
 from aupt.video.folder import FrameFolder
 
 _SHOWN = 8
@@ -56,9 +57,11 @@ def read_numbers(path: Path, columns: int) -> NDArray[np.int64]:
     return np.array(rows, np.int64) if rows else np.zeros((0, columns), np.int64)
 
 
-def positions(video: FrameFolder) -> dict[int, int]:
-    """Each image's frame, by the number in its name."""
-    return {number: frame for frame, number in enumerate(video.images)}
+def images_of(video: Video) -> dict[int, Path]:
+    """The frames' files in order, by the numbers in their names."""
+    if not isinstance(video, FrameFolder):
+        raise InputError(f"{video.path}: expected a folder of frames")
+    return video.images
 
 
 @dataclass(eq=False, kw_only=True)

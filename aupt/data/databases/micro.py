@@ -9,15 +9,14 @@ from pathlib import Path
 from typing import ClassVar
 
 from aupt.data.base import Rate
-from aupt.data.databases.database import DatabaseModule, aus
+from aupt.data.databases.database import DatabaseModule, aus, images_of
 from aupt.data.databases.scores import salvage_score
 from aupt.errors import InputError, Problems
 from aupt.facs import Coding, Event, Times
 from aupt.formats.clip import Clip
 from aupt.formats.event_table import event_segments
 from aupt.formats.table import Row, read_table
-from aupt.video import open_video
-from aupt.video.folder import FrameFolder
+from aupt.video import Video, open_video
 
 _POINTS = ("onset_frame", "apex_frame", "offset_frame")
 _COLUMNS = {"subject", "filename", "action_units", *_POINTS}
@@ -52,8 +51,8 @@ class MicroExpressions(DatabaseModule):
                 name, labels = f"{subject}/{row['filename']}", partial(self._labels, video, row)
                 yield Clip(name, video, subject, labels, fold=subject, place=row.place)
 
-    def _labels(self, video: FrameFolder, row: Row, time_s: Times) -> Coding:
-        numbers = list(video.images)
+    def _labels(self, video: Video, row: Row, time_s: Times) -> Coding:
+        numbers = list(images_of(video))
         onset, apex, offset = (int(row[p]) if row[p].isdecimal() else -1 for p in _POINTS)
         first, last = bisect_left(numbers, onset), bisect_right(numbers, offset) - 1
         if onset < 0 or first > last:

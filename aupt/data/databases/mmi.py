@@ -61,7 +61,8 @@ class Mmi(DatabaseModule):
         return video if views == (View(None, 0),) else FrontalVideo(video, views)
 
     def _labels(self, path: Path, summaries: list[Path], time_s: Times) -> Coding:
-        problems, segments, length = Problems(), [], len(time_s)
+        problems, length = Problems(), len(time_s)
+        segments: list[Segment] = []
         for au, unit in self._units(path):
             with problems.at(f"{path}, {au}"):
                 segments += self._segments(au, unit, length)

@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Literal
 
 from aupt.data.base import Rate
-from aupt.data.databases.database import DatabaseModule, aus, find, read_numbers
+from aupt.data.databases.database import DatabaseModule, aus, find, images_of, read_numbers
 from aupt.errors import InputError, Problems
 from aupt.facs import Coding, Level, Phase, Times
 from aupt.formats.canvas import Canvas
 from aupt.formats.clip import Clip
-from aupt.video import open_video
-from aupt.video.folder import FrameFolder
+from aupt.video import Video, open_video
 
 _CODED = aus("4 6 7 9 10 12 15 20 25 26 27 43")
 
@@ -43,9 +42,11 @@ class Unbc(DatabaseModule):
             video = open_video(images / name, self.fps)
             yield Clip(name, video, folder.parent.name, partial(self._labels, video, folder))
 
-    def _labels(self, video: FrameFolder, folder: Path, time_s: Times) -> Coding:
+    def _labels(self, video: Video, folder: Path, time_s: Times) -> Coding:
         files = {path.name.casefold(): path for path in find(folder, "*_facs.txt")}
-        own = [files.get(f"{image.stem}_facs.txt".casefold()) for image in video.images.values()]
+        own = [
+            files.get(f"{image.stem}_facs.txt".casefold()) for image in images_of(video).values()
+        ]
         if not any(own):
             raise InputError(f"{folder}: no file is named after an image of {video.path}")
         canvas = Canvas(len(time_s), _CODED, Phase.UNKNOWN)
