@@ -13,7 +13,9 @@ from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from aupt.errors import InputError
+from aupt.video.damage import Damage
 from aupt.video.frame import Frame
+from aupt.video.interlacing import deinterlaced
 from aupt.video.orientation import upright
 from aupt.video.timing import Clock
 
@@ -30,14 +32,16 @@ class VideoFile:
         reformatter = VideoReformatter()
         with self._open() as (container, stream):
             aspect = float(stream.sample_aspect_ratio or 1)
-            for time_s, frame in self._decode(container, stream):
-                width = round(frame.width * aspect)
+            for (time_s, damaged), frame in deinterlaced(self._decode(container, stream)):
+                width = max(round(frame.width * aspect), 1)
+                self._check_size(width, frame.height)
                 image = reformatter.reformat(frame, width, frame.height, "rgb24").to_ndarray()
-                yield Frame(time_s, upright(image.astype(np.uint8, copy=False), frame))
+                shown = upright(image.astype(np.uint8, copy=False), frame)
+                yield Frame(time_s, np.zeros_like(shown) if damaged else shown, damaged)
 
     def timestamps(self) -> NDArray[np.float64]:
         with self._open() as (container, stream):
-            return np.array([time_s for time_s, _ in self._decode(container, stream)])
+            return np.array([time_s for (time_s, _), _ in self._decode(container, stream)])
 
     def expected_frames(self) -> int | None:
         with self._open() as (container, stream):
@@ -75,26 +79,35 @@ class VideoFile:
         cover = av.stream.Disposition.attached_pic
         if not isinstance(stream, av.VideoStream) or stream.disposition & cover:
             raise InputError(f"{self.path}: the file holds no video stream")
-        if stream.width * stream.height > MAX_PIXELS:
-            raise InputError(f"{self.path}: frames larger than 8192x8192 pixels are not read")
+        if stream.codec_context is None:
+            raise InputError(f"{self.path}: the video's codec is not one that FFmpeg reads")
+        self._check_size(stream.width, stream.height)
         stream.thread_type = "AUTO"
         return stream
 
+    def _check_size(self, width: int, height: int) -> None:
+        if width * height > MAX_PIXELS:
+            raise InputError(f"{self.path}: frames larger than 8192x8192 pixels are not read")
+
     def _decode(
         self, container: InputContainer, stream: av.VideoStream
-    ) -> Iterator[tuple[float, av.VideoFrame]]:
+    ) -> Iterator[tuple[tuple[float, bool], av.VideoFrame]]:
+        """Each frame, after its time and whether it is damaged."""
         size = self.path.stat().st_size
         cut_off = f"{self.path}: the file is cut off or damaged"
         if len(entries := stream.index_entries) and entries[-1].pos + entries[-1].size > size:
             raise InputError(cut_off)
-        clock = Clock(stream)
+        clock, damage = Clock(stream), Damage()
         for packet in container.demux(stream):
-            if packet.is_corrupt:
-                raise InputError(f"{cut_off} after frame {clock.frames}")
-            for frame in packet.decode():
+            damage.note(packet)
+            try:
+                frames = packet.decode()
+            except av.error.InvalidDataError:
+                raise InputError(f"{cut_off} after frame {clock.frames}") from None
+            for frame in frames:
                 assert isinstance(frame, av.VideoFrame)
-                yield clock.read(frame), frame
+                yield (clock.read(frame), damage.reaches(frame)), frame
         if not clock.frames:
             raise InputError(f"{self.path}: no frame could be decoded")
-        if clock.ended_early():
+        if damage.in_last_packet or clock.ended_early():
             raise InputError(f"{cut_off} after frame {clock.frames}")

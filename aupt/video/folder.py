@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -48,7 +48,7 @@ class FrameFolder:
 
     def __iter__(self) -> Iterator[Frame]:
         for time_s, path in zip(self.timestamps().tolist(), self.images.values(), strict=True):
-            yield Frame(time_s, next(iter(VideoFile(path))).image)
+            yield replace(next(iter(VideoFile(path))), time_s=time_s)
 
     def timestamps(self) -> NDArray[np.float64]:
         if self.fps is None:

@@ -17,6 +17,8 @@ class Frame:
     """Seconds since the first frame."""
     image: NDArray[np.uint8]
     """(H, W, 3) RGB."""
+    damaged: bool = False
+    """If so the image is black, since nothing may be measured on what a decoder made up."""
 
 
 class Video(Protocol):

@@ -1,5 +1,7 @@
 """The time at which a player shows each decoded frame."""
 
+import re
+
 import av
 
 _RATE_IF_UNSTATED = 25
@@ -34,8 +36,9 @@ class Clock:
 
     def ended_early(self) -> bool:
         """Whether the frames stopped well before the duration that a Matroska header states."""
-        if (stated := self._stream.metadata.get("DURATION")) is None:
+        stated = re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", self._stream.metadata.get("DURATION", ""))
+        if stated is None:
             return False
-        hours, minutes, seconds = map(float, stated.split(":"))
+        hours, minutes, seconds = map(float, stated.groups())
         reached = (self._origin or 0) + self._last + self._period
         return reached + _DURATION_SLACK_S < 3600 * hours + 60 * minutes + seconds
