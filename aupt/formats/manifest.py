@@ -118,9 +118,11 @@ def _clip(table: Table, row: Row, subject: str, fold: str, fps: float | None) ->
     aus = frozenset(parse_au(au) for au in re.findall(r"[^\s,;+]+", listed))
     name = name_for(PurePosixPath(video), (folder / video).is_dir())
     face, file = _SIDES[row["face"].casefold()], _LabelFile(folder / labels)
+    if row["fps"] and not (fps := parse_number(row["fps"], "fps")):
+        raise ValueError("a frame rate must be above 0, not 0")
     return Clip(
         name=name,
-        video=open_video(folder / video, parse_number(row["fps"], "fps") if row["fps"] else fps),
+        video=open_video(folder / video, fps),
         subject=subject or None,
         labels=_Labels(file, name, face, aus, start_s, end_s) if labels else None,
         fold=fold or None,
