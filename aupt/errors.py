@@ -20,9 +20,14 @@ class Problems(list[str]):
 
     @contextmanager
     def at(self, place: object) -> Iterator[None]:
-        """Note a ``ValueError`` as a problem at ``place``, and carry on after the block."""
+        """Note a ``ValueError`` as a problem at ``place``, and carry on after the block.
+
+        A ``UsageError`` passes, as it is no fault of the place.
+        """
         try:
             yield
+        except UsageError:
+            raise
         except InputError as error:
             self.extend(error.args)
         except ValueError as error:

@@ -55,3 +55,22 @@ def main(arguments: list[str] | None = None) -> None:
         for line in text.splitlines():
             print(f"error: {line}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    except (MemoryError, RuntimeError) as error:
+        if (advice := _advice(error)) is None:
+            raise
+        print(f"error: {advice}", file=sys.stderr)
+        sys.exit(1)
+
+
+def _advice(error: Exception) -> str | None:
+    """For the machine's faults, which libraries report in words or by types too heavy to import."""
+    if type(error).__name__ == "OutOfMemoryError":
+        return "the GPU is out of memory; free it, or run on the CPU"
+    if isinstance(error, MemoryError) or "DefaultCPUAllocator" in str(error):
+        return "out of memory"
+    if "no locator available" in str(error):
+        return (
+            "neither aupt's folder nor your home folder can be written, so compiled code cannot be"
+            " kept; set NUMBA_CACHE_DIR to a folder of your own"
+        )
+    return None
