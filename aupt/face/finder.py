@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from aupt.face.batches import in_fitting_parts
 from aupt.face.blocks import WEIGHTS
 from aupt.face.detector import VIEW_SIZE, BlazeFace
 from aupt.face.fused import fuse
@@ -133,10 +134,13 @@ class FaceFinder:
     def _run(
         self, network: Callable[[Tensor], tuple[Tensor, Tensor]], pictures: NDArray[np.float32]
     ) -> list[NDArray[np.float64]]:
-        batch = torch.from_numpy(pictures).to(self._device).permute(0, 3, 1, 2)
+        def run(rows: slice) -> list[Tensor]:
+            batch = torch.from_numpy(pictures[rows]).to(self._device).permute(0, 3, 1, 2)
+            return [output.cpu() for output in network(batch)]
+
         with torch.inference_mode(), _full_precision(self._device):
-            outputs = network(batch)
-        return [output.cpu().numpy().astype(np.float64) for output in outputs]
+            parts = in_fitting_parts(run, len(pictures))
+        return [np.concatenate(own, dtype=np.float64) for own in zip(*parts, strict=True)]
 
 
 @contextmanager

@@ -78,7 +78,8 @@ class _Recorder:
         self._writer, self._descriptor, self._settings = writer, descriptor, settings
         # With frame numbers for times, every observed frame is a sample and none is blended.
         self._sampler = Sampler(fps=1)
-        self._cutter = Cutter(descriptor.operator.kernel_size[0] // 2, _CHUNK)
+        self._margin = descriptor.operator.kernel_size[0] // 2
+        self._cutter = Cutter(self._margin, _CHUNK)
         self._time_s, self._observed, self._places = Rows("f8"), Rows(bool), Rows("f4")
         self._uncounted: list[int] = []
         no_faces = torch.empty(0, FACE_SIZE, FACE_SIZE, dtype=torch.uint8)
@@ -105,6 +106,9 @@ class _Recorder:
 
     def _count(self, pieces: Iterable[Piece]) -> None:
         for piece in pieces:
-            counts = self._descriptor.counts(piece.faces)[piece.own].cpu().numpy()
-            self._writer.put("counts", self._uncounted[: len(counts)], counts)
-            del self._uncounted[: len(counts)]
+            for counts in piece.described(self._counts, self._margin):
+                self._writer.put("counts", self._uncounted[: len(counts)], counts.numpy())
+                del self._uncounted[: len(counts)]
+
+    def _counts(self, piece: Piece) -> torch.Tensor:
+        return self._descriptor.counts(piece.faces)[piece.own]

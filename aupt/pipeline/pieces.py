@@ -1,11 +1,12 @@
 """Cutting a stream of faces into overlapping pieces that can be filtered one at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from aupt.face.batches import in_fitting_parts
 from aupt.facs import runs
 from aupt.pipeline.sampling import Samples, blend
 
@@ -25,6 +26,18 @@ class Piece:
     @property
     def stop(self) -> int:
         return self.start + self.own.stop - self.own.start
+
+    def described(self, describe: Callable[["Piece"], Tensor], margin: int) -> list[Tensor]:
+        """Its rows on the CPU, in several parts if the whole is too much for a GPU's memory."""
+
+        def part(rows: slice) -> Tensor:
+            start, stop = self.own.start + rows.start, self.own.start + rows.stop
+            first = max(start - margin, 0)
+            own = slice(start - first, stop - first)
+            faces = self.faces[first : stop + margin]
+            return describe(Piece(faces, own, self.start + rows.start)).cpu()
+
+        return in_fitting_parts(part, self.stop - self.start)
 
 
 class Cutter:

@@ -4,7 +4,6 @@ A *frame* is what the video holds; a *sample* is what the model sees. A sample i
 lies close enough to the time due, and otherwise a blend of the two around it.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,7 +16,7 @@ from aupt.facs import Times
 
 _SNAP = 0.1
 """The share of a period by which a frame may miss the time due, so that 24 passes for 25."""
-_LONGEST_STEP_S = 1.0
+LONGEST_STEP_S = 1.0
 """Frames further apart are not blended: they belong to different runs."""
 
 
@@ -30,13 +29,6 @@ class Samples:
 
     def __len__(self) -> int:
         return len(self.position)
-
-    @staticmethod
-    def concatenate(parts: Sequence["Samples"]) -> "Samples":
-        return Samples(
-            np.concatenate([part.position for part in parts]),
-            np.concatenate([part.run for part in parts]),
-        )
 
     @property
     def frames(self) -> NDArray[np.int64]:
@@ -72,7 +64,7 @@ class Sampler:
             step, self._previous = now - self._previous, now if seen else -np.inf
             if not seen:
                 continue
-            if step > _LONGEST_STEP_S:
+            if step > LONGEST_STEP_S:
                 self._run, self._due = self._run + 1, now
             slack = _SNAP * min(self._period, step)
             while self._due < now - slack:

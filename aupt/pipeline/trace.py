@@ -9,12 +9,15 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from aupt.face import Track, face_box, frontalise, head_pose
-from aupt.facs import Times
+from aupt.facs import Times, frame_period
 from aupt.features.measures import POINTS
 from aupt.formats.clip import Side
 from aupt.pipeline.rows import Rows
-from aupt.pipeline.sampling import Sampler, Samples, blend
+from aupt.pipeline.sampling import LONGEST_STEP_S, Sampler, Samples, blend
 from aupt.pipeline.settings import FeatureSettings
+
+_MOVED, _RESIZED = 0.35, 1.25
+"""A face that returns this many of its sizes away, or this many times as large, has jumped."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Trace:
     time_s: Times
     tracked: NDArray[np.bool_]
     observed: NDArray[np.bool_]
-    """(T,) tracked, and with the head turned no further than the settings allow."""
+    """(T,) tracked, not turned further than the settings allow, and not before a hole in time."""
     placement: NDArray[np.float32]
     """(T, 6) the face's x, y and size, then yaw, pitch and roll."""
     samples: Samples
@@ -30,6 +33,16 @@ class Trace:
     """(M, P, 2) at the samples."""
     portrait: NDArray[np.uint8] | None
     """The first registered face, to show who was followed."""
+
+    @property
+    def cuts(self) -> NDArray[np.int64]:
+        """The frames in which a lost face returns after a jump, as at a scene cut."""
+        frames = np.flatnonzero(self.observed)
+        gaps = np.flatnonzero(np.diff(frames) > 1)
+        before, after = self.placement[frames[gaps]], self.placement[frames[gaps + 1]]
+        moved = np.hypot(*(after - before)[:, :2].T) > _MOVED * before[:, 2]
+        resized = np.abs(np.log(after[:, 2] / before[:, 2])) > np.log(_RESIZED)
+        return frames[gaps + 1][moved | resized]
 
 
 class Tracer:
@@ -67,10 +80,13 @@ class Tracer:
         return samples
 
     def finish(self) -> Trace:
+        time_s = self._time_s.finish()
+        # A frame lasts until the next, so its events would last through a pause in the recording.
+        holes = np.diff(time_s, append=0) > max(LONGEST_STEP_S, 2 * frame_period(time_s))
         return Trace(
-            self._time_s.finish(),
+            time_s,
             self._tracked.finish(),
-            self._observed.finish(),
+            self._observed.finish() & ~holes,
             self._placement.finish(),
             Samples(self._position.finish(), self._run.finish()),
             torch.from_numpy(self._shapes.finish()).to(self._device),

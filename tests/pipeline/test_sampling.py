@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from aupt.pipeline.sampling import Sampler, Samples, blend
+from aupt.pipeline.sampling import Sampler, blend
 
 
 def sample(time_s, observed=None, fps=25):
@@ -48,9 +48,9 @@ def test_stretches_do_not_matter_and_frames_are_found_again(seed):
     time_s, observed = rng.uniform(0.005, 0.09, 200).cumsum(), rng.random(200) > 0.1
     whole, sampler = sample(time_s, observed), Sampler(25)
     parts = np.split(np.arange(200), np.sort(rng.integers(0, 200, 15)))
-    joined = Samples.concatenate([sampler.feed(time_s[part], observed[part]) for part in parts])
-    assert np.array_equal(joined.position, whole.position)
-    assert np.array_equal(joined.run, whole.run)
+    fed = [sampler.feed(time_s[part], observed[part]) for part in parts]
+    assert np.array_equal(np.concatenate([samples.position for samples in fed]), whole.position)
+    assert np.array_equal(np.concatenate([samples.run for samples in fed]), whole.run)
     assert observed[np.floor(whole.position).astype(int)].all()
     assert observed[np.ceil(whole.position).astype(int)].all()
 
