@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from aupt.errors import UsageError
 from aupt.facs import Event, Phases, Times, find_events, frame_edges
@@ -33,12 +33,14 @@ class EventRules:
             raise UsageError("the minimum duration and the gap to merge must be 0 s or more")
 
 
-def observed_stretches(time_s: Times, observed: NDArray[np.bool_]) -> list[NDArray[np.int64]]:
-    """The numbers of the observed frames, split at the gaps that are too long to bridge."""
+def observed_stretches(
+    time_s: Times, observed: NDArray[np.bool_], cuts: ArrayLike = ()
+) -> list[NDArray[np.int64]]:
+    """The numbers of the observed frames, split at ``cuts`` and at gaps too long to bridge."""
     frames = np.flatnonzero(observed)
     gaps = time_s[frames[1:]] - time_s[frames[:-1] + 1]
-    cuts = np.flatnonzero(gaps > BRIDGED_GAP_S + _ROUNDING_S) + 1
-    return np.split(frames, cuts) if len(frames) else []
+    breaks = (gaps > BRIDGED_GAP_S + _ROUNDING_S) | np.isin(frames[1:], cuts)
+    return np.split(frames, np.flatnonzero(breaks) + 1) if len(frames) else []
 
 
 def settle_events(

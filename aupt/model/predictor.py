@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from typing import IO
 
 import numpy as np
 import torch
@@ -38,15 +39,17 @@ class Predictor:
             torch.stack([chain.log_transition for chain in chains]),
         )
 
-    def observe(self, stretches: Iterable[tuple[Track, ...]]) -> list[Observation]:
-        return observe(stretches, self._columns, self._chunk)
+    def observe(
+        self, stretches: Iterable[tuple[Track, ...]], spool: IO[bytes] | None = None
+    ) -> list[Observation]:
+        return observe(stretches, self._columns, self._chunk, spool)
 
     def estimate(self, observation: Observation, rest: Tensor) -> dict[str, Estimate]:
         """An estimate per AU, in the clip's own frames."""
         trace, detectors = observation.trace, self.model.detectors
         counts = [len(detector.classifiers) for detector in detectors]
         scored = margins(self.model.classifiers, observation, rest).split(counts, 1)
-        stretches = observed_stretches(trace.time_s, trace.observed)
+        stretches = observed_stretches(trace.time_s, trace.observed, trace.cuts)
         starts = np.searchsorted(trace.samples.position, [frames[0] for frames in stretches[1:]])
         paths = self._decode(scored, starts.tolist())
         gauged = self._gauge(trace.shapes, rest)
