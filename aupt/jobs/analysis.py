@@ -1,9 +1,9 @@
 """From one person's clips to their results."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import torch
@@ -15,7 +15,7 @@ from aupt.model.events import EventRules
 from aupt.model.model import Model
 from aupt.model.predictor import Predictor
 from aupt.pipeline.baseline import find_baselines
-from aupt.pipeline.observation import Observation
+from aupt.pipeline.observation import Observation, open_spool
 from aupt.pipeline.progress import Advance, paced
 from aupt.pipeline.trace import Trace, face_on
 from aupt.report.result import FaceResult, Result
@@ -50,11 +50,11 @@ class Analyser:
     ) -> list[Result | InputError]:
         """For each clip its result, or why it has none. The clips share their resting faces."""
         outcomes: dict[int, Result | InputError] = {}
-        with ExitStack() as stack:
+        with open_spool() as spool:
             seen: dict[int, _Seen] = {}
             for index, clip in enumerate(clips):
                 try:
-                    seen[index] = self._observe(clip, advance, stack)
+                    seen[index] = self._observe(clip, advance, spool)
                 except InputError as error:
                     outcomes[index] = error
             try:
@@ -68,13 +68,11 @@ class Analyser:
         if self.faces > 1 and (clip.face or isinstance(clip.neutral, Path)):
             raise UsageError("a side or a neutral image is for one face, so it excludes --faces")
 
-    def _observe(self, clip: Clip, advance: Advance, stack: ExitStack) -> _Seen:
+    def _observe(self, clip: Clip, advance: Advance, spool: IO[bytes]) -> _Seen:
         self.check(clip)
         followed, notes = max(self.faces, clip.faces), list[str]()
         stretches = self._tracker.track(self._watched(clip, followed, notes), followed)
-        observations = self._predictor.observe(paced(stretches, clip.video, advance))
-        for observation in observations:
-            stack.enter_context(observation)
+        observations = self._predictor.observe(paced(stretches, clip.video, advance), spool)
         if clip.face is None:
             return _Seen(observations, notes)
         traces = [observation.trace for observation in observations]
@@ -84,8 +82,10 @@ class Analyser:
 
     def _watched(self, clip: Clip, followed: int, notes: list[str]) -> Iterator[Frame]:
         """The clip's frames. The tracker does not look for more people than it follows."""
-        due = 0.0
+        due, damaged = 0.0, []
         for frame in clip.video:
+            if frame.damaged:
+                damaged.append(frame.time_s)
             if frame.time_s >= due and not notes:
                 due = frame.time_s + min(max(frame.time_s, _LOOK_S[0]), _LOOK_S[1])
                 if (count := self._tracker.count_faces(frame)) > followed:
@@ -95,6 +95,12 @@ class Analyser:
                         f" {whom} followed; check the thumbnail, or see --face and --faces"
                     )
             yield frame
+        if damaged:
+            notes.append(
+                f"the file is damaged, first at {damaged[0]:.1f} s, so {len(damaged)} frames were"
+                " not measured; if others are lost, later frame numbers are lower than in the"
+                " original, while the seconds hold"
+            )
 
     def _results(self, clips: list[Clip], seen: list[_Seen]) -> Iterator[Result]:
         by_face = [
