@@ -77,7 +77,8 @@ def load_model(path: Path, device: torch.device | str = "cpu") -> Model:
             raise ValueError
         with safe_open(path, "pt") as file:
             header = json.loads(file.metadata()["aupt"])
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            # Copies, or they would change when the file is overwritten during a long job.
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
         if header["format"] > FORMAT_VERSION:
             raise InputError(f"{path}: this model is from a newer aupt; upgrade aupt to use it")
         if header["sha256"] != _digest(header["model"], tensors):
