@@ -3,21 +3,24 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import islice
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from python_calamine import CalamineError, CalamineWorkbook
 
 from aupt.errors import InputError, Problems
 from aupt.formats.cells import parse_integer, parse_seconds
-from aupt.formats.files import read_bytes
+from aupt.formats.files import MAX_BYTES, read_bytes
 
 SPREADSHEET_SUFFIXES = {".ods", ".xls", ".xlsm", ".xlsx"}
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt", *SPREADSHEET_SUFFIXES}
+MAX_CELLS = 10_000_000
 _ROWS_ABOVE_HEADER = 30
 
 
@@ -88,13 +91,29 @@ def read_grids(path: Path) -> Iterator[Iterator[Sequence[str]]]:
     content = read_bytes(path)
     with _explained(path):
         if path.suffix.lower() in SPREADSHEET_SUFFIXES:
-            with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
-                for name in book.sheet_names:
-                    grid = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-                    yield ([_spreadsheet_text(cell) for cell in cells] for cells in grid)
+            for grid in _sheets(path, content):
+                yield ([_spreadsheet_text(cell) for cell in cells] for cells in grid)
         else:
-            text = content.decode("utf-8-sig")
+            if "\0" in (text := content.decode("utf-8-sig")):
+                raise UnicodeError
             yield from (_separated(path, text, separator) for separator in ",;\t|")
+
+
+def _sheets(path: Path, content: bytes) -> Iterator[Sequence[Sequence[object]]]:
+    if is_zipfile(io.BytesIO(content)):
+        with ZipFile(io.BytesIO(content)) as archive:
+            if sum(part.file_size for part in archive.infolist()) > MAX_BYTES:
+                raise InputError(f"{path}: unpacks to more than {MAX_BYTES // 10**6} MB; use CSV")
+    with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
+        for name in book.sheet_names:
+            sheet = book.get_sheet_by_name(name)
+            rows, columns = (last + 1 for last in sheet.end or (0, 0))
+            if rows * columns > MAX_CELLS:
+                raise InputError(
+                    f"{path}: sheet {name} spans {rows} rows and {columns} columns, over"
+                    f" {MAX_CELLS:,} cells; delete stray cells below or beside the table"
+                )
+            yield sheet.to_python(skip_empty_area=False)
 
 
 def _separated(path: Path, text: str, separator: str) -> Iterator[list[str]]:
@@ -107,9 +126,9 @@ def _separated(path: Path, text: str, separator: str) -> Iterator[list[str]]:
 def _explained(path: Path) -> Iterator[None]:
     try:
         yield
-    except UnicodeDecodeError:
+    except UnicodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8' or as .xlsx") from None
-    except (csv.Error, CalamineError) as error:
+    except (csv.Error, CalamineError, BadZipFile, NotImplementedError) as error:
         raise InputError(f"{path}: not a readable table ({error})") from None
 
 
@@ -127,8 +146,8 @@ def _table(
 ) -> Table:
     problems = Problems(
         f"{path}: there is more than one column {column!r}"
-        for column in dict.fromkeys(columns)
-        if column and columns.count(column) > 1
+        for column, count in Counter(columns).items()
+        if column and count > 1
     )
     rows = []
     for number, raw in body:
