@@ -32,6 +32,8 @@ class Problems(list[str]):
             self.extend(error.args)
         except ValueError as error:
             self.append(f"{place}: {error}")
+        except OverflowError:
+            self.append(f"{place}: a number is too large")
 
     def raise_any(self) -> None:
         if self:

@@ -20,6 +20,7 @@ from aupt.video.orientation import upright
 from aupt.video.timing import Clock
 
 MAX_PIXELS = 8192 * 8192
+_TOO_LARGE = "frames larger than 8192x8192 pixels are not read"
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ class VideoFile:
             yield
         except (av.error.InvalidDataError, av.error.EOFError):
             raise InputError(f"{self.path}: not a video, or a damaged one") from None
+        except av.error.ArgumentError:
+            raise InputError(f"{self.path}: damaged or too large; {_TOO_LARGE}") from None
         except (av.FFmpegError, OSError) as error:
             raise InputError(f"{self.path}: {str(error.strerror).lower()}") from None
 
@@ -68,11 +71,17 @@ class VideoFile:
     def _open(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         # With a file object and no protocols, a playlist cannot make FFmpeg open anything else.
         options = {"protocol_whitelist": "none"}
+        # Opening decodes a frame, so the limit must hold before the size is known.
+        limit = {"max_pixels": str(MAX_PIXELS)}
         with self._explained(), self.path.open("rb") as file:
             if not self.path.stat().st_size:
                 raise InputError(f"{self.path}: the file is empty")
-            with av.open(file, "r", container_options=options, metadata_errors="ignore") as opened:
-                yield opened, self._picture_stream(opened)
+            with av.open(
+                file, "r", options=limit, container_options=options, metadata_errors="ignore"
+            ) as opened:
+                stream = self._picture_stream(opened)
+                stream.codec_context.options = limit
+                yield opened, stream
 
     def _picture_stream(self, container: InputContainer) -> av.VideoStream:
         stream = container.streams.best("video")
@@ -87,7 +96,7 @@ class VideoFile:
 
     def _check_size(self, width: int, height: int) -> None:
         if width * height > MAX_PIXELS:
-            raise InputError(f"{self.path}: frames larger than 8192x8192 pixels are not read")
+            raise InputError(f"{self.path}: {_TOO_LARGE}")
 
     def _decode(
         self, container: InputContainer, stream: av.VideoStream
