@@ -1,0 +1,131 @@
+"""Too little memory, too few file handles, nowhere to keep compiled code."""
+
+import shutil
+from pathlib import Path
+
+import numba
+import numpy as np
+import pytest
+import torch
+
+from aupt import DEMO_CLIP, load_features
+from aupt.errors import Problems, UsageError
+from aupt.face.batches import in_fitting_parts
+from aupt.face.finder import FaceFinder
+from aupt.face.mesh import FaceMesh
+from aupt.features import Descriptor
+from aupt.model.storage import STARTER, load_model
+from aupt.pipeline.columns import Columns
+from aupt.pipeline.extraction import extract
+from aupt.pipeline.observation import observe, open_spool
+from aupt.pipeline.settings import FeatureSettings
+from aupt.pipeline.space import FeatureSpace, make_descriptor
+from aupt.video import open_video
+
+
+def hold_at_most(monkeypatch, module, method, rows):
+    """As on a GPU that is nearly full. Gives the list of the batches that were too long."""
+    original, refused = getattr(module, method), []
+
+    def limited(self, batch, **options):
+        if len(batch) > rows:
+            refused.append(len(batch))
+            raise torch.OutOfMemoryError
+        return original(self, batch, **options)
+
+    monkeypatch.setattr(module, method, limited)
+    return refused
+
+
+@pytest.fixture(scope="module")
+def columns():
+    model = load_model(STARTER).select("12")
+    return Columns(FeatureSpace(model.features, model.fps, torch.device("cpu")), model.classifiers)
+
+
+def features(observation):
+    return torch.cat(list(observation.blocks(observation.trace.shapes[0])))
+
+
+def test_the_mesh_takes_smaller_batches(monkeypatch):
+    finder, image = FaceFinder(0.5, torch.device("cpu")), next(iter(open_video(DEMO_CLIP))).image
+    crops = finder.find(image)[0].crop + np.linspace(0, 0.01, 5)[:, None]
+    whole = finder.fit([image] * 5, crops)
+    refused = hold_at_most(monkeypatch, FaceMesh, "forward", 2)
+    for face, expected in zip(finder.fit([image] * 5, crops), whole, strict=True):
+        assert np.allclose(face.landmarks, expected.landmarks, atol=1e-5)
+    assert refused
+
+
+def test_predicting_takes_smaller_batches(demo_track, columns, monkeypatch):
+    stretches = [(demo_track[: 2 * columns.margin + 30],)]
+    with observe(stretches, columns)[0] as whole:
+        refused = hold_at_most(monkeypatch, Descriptor, "counts", 2 * columns.margin + 10)
+        with observe(stretches, columns)[0] as parts:
+            assert torch.equal(features(parts), features(whole))
+    assert refused
+
+
+def test_extracting_takes_smaller_batches(demo_track, tmp_path, monkeypatch):
+    settings = FeatureSettings(blocks=(2, 2))
+    job = [(demo_track[:20],)], None, make_descriptor(settings), settings
+    extract(*job, tmp_path / "whole.h5")
+    refused = hold_at_most(monkeypatch, Descriptor, "counts", 7)
+    extract(*job, tmp_path / "parts.h5")
+    assert refused
+    assert np.array_equal(
+        load_features(tmp_path / "parts.h5"), load_features(tmp_path / "whole.h5")
+    )
+
+
+def test_clips_and_faces_share_one_spool(demo_track, columns):
+    a, b, c = demo_track[:20], demo_track[100:120], demo_track[150:160]
+    with open_spool() as spool:
+        shared = observe([(a[:10], b[:10]), (a[10:], b[10:])], columns, 1, spool)
+        shared += observe([(c,)], columns, spool=spool)
+        for track, observation in zip((a, b, c), shared, strict=True):
+            with observe([(track,)], columns)[0] as alone:
+                assert torch.allclose(features(observation), features(alone), atol=1e-5)
+
+
+def test_a_model_outlives_its_file(tmp_path):
+    path = Path(shutil.copy(STARTER, tmp_path))
+    model = load_model(path)
+    with path.open("r+b") as file:
+        file.write(bytes(STARTER.stat().st_size))
+    assert torch.equal(model.mean_shape, load_model(STARTER).mean_shape)
+
+
+def no_room_on_the_gpu():
+    def work(rows):
+        raise torch.OutOfMemoryError
+
+    in_fitting_parts(work, 5)
+
+
+def no_room_for_compiled_code():
+    # Numba finds no folder for a function without a file, just as when none can be written.
+    numba.njit(cache=True)(eval("lambda: 0"))
+
+
+def wrong_usage_amid_the_files():
+    with Problems().at("clip.mp4"):
+        raise UsageError("no such fold")
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "words"),
+    [
+        (no_room_on_the_gpu, 1, "the GPU is out of memory"),
+        (lambda: torch.empty(1 << 60, dtype=torch.uint8), 1, "out of memory"),
+        (lambda: np.empty(1 << 60, np.uint8), 1, "out of memory"),
+        (no_room_for_compiled_code, 1, "NUMBA_CACHE_DIR"),
+        (wrong_usage_amid_the_files, 2, "no such fold"),
+    ],
+)
+def test_a_fault_is_one_line(aupt_cli, monkeypatch, fault, status, words):
+    monkeypatch.setattr("aupt.jobs.predicting.predict_files", lambda *_: fault())
+    run = aupt_cli("predict", "clip.mp4")
+    (line,) = run.err.splitlines()
+    assert run.status == status
+    assert words in line
