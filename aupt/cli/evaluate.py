@@ -38,13 +38,13 @@ def evaluate(
         raise UsageError("--model trains nothing, so it excludes --test and --multirun")
     from aupt.cli.terminal import Terminal
     from aupt.jobs.evaluating import TESTING, Sources, evaluate_files
-    from aupt.jobs.owning import OwnedFolder
+    from aupt.jobs.evaluation_folder import EvaluationFolder
     from aupt.jobs.sweeping import sweep_files
     from aupt.model.storage import model_path
     from aupt.training.config import load_settings
     from aupt.training.sweep import plan_sweep
 
-    overrides, folder, terminal = overrides or [], OwnedFolder(output), Terminal()
+    overrides, folder, terminal = overrides or [], EvaluationFolder(output), Terminal()
     sources = Sources(data, test, model_path(model) if model else None)
     if not model and (sweep := plan_sweep(overrides, multirun)):
         findings = sweep_files(sources, sweep, folder, terminal)

@@ -13,11 +13,11 @@ from aupt import __version__
 from aupt.data import CorpusModule
 from aupt.errors import UsageError
 from aupt.formats.results import events_table, frames_table, write_csv
-from aupt.jobs.owning import OwnedFolder
+from aupt.jobs.evaluation_folder import EvaluationFolder
 from aupt.metrics import Scores
 from aupt.model.storage import STARTER, load_model, model_hash
 from aupt.pipeline.devices import choose_device
-from aupt.pipeline.outputs import Writer
+from aupt.pipeline.ledger import Writer
 from aupt.pipeline.progress import Progress
 from aupt.report.page import render_report
 from aupt.training.config import open_corpus
@@ -69,7 +69,7 @@ class Verdict:
 
 
 def evaluate_files(
-    sources: Sources, settings: Settings, folder: OwnedFolder, progress: Progress
+    sources: Sources, settings: Settings, folder: EvaluationFolder, progress: Progress
 ) -> Verdict:
     """Evaluate, and put the results in the place of the folder's last ones."""
     corpora = sources.corpora(settings)

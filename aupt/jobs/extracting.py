@@ -27,6 +27,7 @@ from aupt.pipeline.parallel import in_threads
 from aupt.pipeline.progress import SILENT, Advance, Progress, paced
 from aupt.pipeline.settings import FeatureSettings
 from aupt.pipeline.space import make_descriptor
+from aupt.pipeline.staging import nearest_existing
 from aupt.training.settings import Trainer
 from aupt.video import Frame
 
@@ -58,7 +59,7 @@ def extract_files(
                 clips.append(Clip(clip.name, clip.video, face=clip.face))
     frames = _expected_frames(clips)
     if frames:
-        _tell_disk(frames * bytes_per_frame(make_descriptor(features)), outputs, progress)
+        _tell_disk(frames * bytes_per_frame(make_descriptor(features)), output, progress)
 
     if layout.rank is None and trainer.devices == "auto":
         few = layout.accelerator == "cpu" and frames < _FEW_FRAMES
@@ -153,9 +154,9 @@ def _expected_frames(clips: Sequence[Clip]) -> float:
     )
 
 
-def _tell_disk(needed: float, outputs: Outputs, progress: Progress) -> None:
+def _tell_disk(needed: float, output: Path, progress: Progress) -> None:
     """It is no refusal, as headers can be wrong and frames without a face take no room."""
-    free = shutil.disk_usage(outputs.nearest_folder).free
+    free = shutil.disk_usage(nearest_existing(output)).free
     progress.note(f"The files will take about {decimal(int(needed))}; {decimal(free)} is free")
     if needed > free:
         progress.note(

@@ -1,12 +1,10 @@
 """The folder that ``predict`` and ``segment`` fill: each clip's files, and the tables of all."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from aupt.errors import InputError
 from aupt.formats.clip import Clip
 from aupt.formats.corrections import read_corrected
 from aupt.formats.recorded import ELAN, EVENTS, FRAMES
@@ -14,7 +12,8 @@ from aupt.formats.results import write_csv
 from aupt.jobs.report import Report
 from aupt.jobs.roster import Member, enrol, members_of
 from aupt.jobs.summarizing import SUMMARY, summarize_folder
-from aupt.pipeline.outputs import Outputs, Receipt, Writer
+from aupt.pipeline.ledger import Writer
+from aupt.pipeline.outputs import Outputs, Receipt
 from aupt.pipeline.progress import Progress
 from aupt.report.overlay import write_overlay
 from aupt.report.result import Result
@@ -60,11 +59,8 @@ class Study:
 
     def _is_taken(self, clip: Clip, receipt: Receipt | None) -> bool:
         """Then the clip is refused, and its subject must not be put to the other video's result."""
-        if not receipt or receipt.source == str(clip.video.path.resolve()):
+        if not receipt or receipt.is_of(clip.video):
             return False
-        with suppress(InputError):
-            if receipt.signature == clip.video.signature():
-                return False
         return self._outputs.path(clip.name, FRAMES).exists()
 
     def is_finished(self, clip: Clip, recipe: Mapping[str, Any]) -> bool:

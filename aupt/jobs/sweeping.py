@@ -13,10 +13,10 @@ from aupt.errors import InputError, Problems, UsageError
 from aupt.face import FaceTracker
 from aupt.formats.results import write_csv
 from aupt.jobs.evaluating import Sources, evaluate_files, file_names, json_writer
-from aupt.jobs.owning import OwnedFolder
+from aupt.jobs.evaluation_folder import EvaluationFolder
 from aupt.pipeline.cache import FaceCache
 from aupt.pipeline.devices import choose_device
-from aupt.pipeline.outputs import Writer
+from aupt.pipeline.ledger import Writer
 from aupt.pipeline.parallel import in_threads
 from aupt.pipeline.progress import SILENT, Progress
 from aupt.report.sweep import plot_sweep
@@ -42,7 +42,7 @@ class Findings:
 
 
 def sweep_files(
-    sources: Sources, sweep: Sweep, folder: OwnedFolder, progress: Progress
+    sources: Sources, sweep: Sweep, folder: EvaluationFolder, progress: Progress
 ) -> Findings:
     """A job that fails is listed, and the others are finished."""
     folder.check(["sweep.csv", *_PLOTS, folder.run_name])
@@ -52,7 +52,7 @@ def sweep_files(
 
     task = _Task(
         Sources(sources.data.absolute(), sources.test and sources.test.absolute()),
-        OwnedFolder(folder.root.absolute()),
+        EvaluationFolder(folder.root.absolute()),
         len(sweep.jobs),
         progress if sweep.in_process else SILENT,
     )
@@ -64,7 +64,9 @@ def sweep_files(
     return _gather(sources, sweep, folder, causes)
 
 
-def _check_jobs(sources: Sources, sweep: Sweep, folder: OwnedFolder, progress: Progress) -> None:
+def _check_jobs(
+    sources: Sources, sweep: Sweep, folder: EvaluationFolder, progress: Progress
+) -> None:
     """Find what is wrong with the labels, or with any job's folds, AUs or folder."""
     read: dict[str, list[tuple[CorpusModule, list[CodedClip]]]] = {}
     for number, job in enumerate(sweep.jobs):
@@ -84,7 +86,7 @@ class _Task:
     """What a launcher calls for each job, perhaps on another machine."""
 
     sources: Sources
-    folder: OwnedFolder
+    folder: EvaluationFolder
     jobs: int
     progress: Progress
 
@@ -118,7 +120,7 @@ class _Task:
 
 
 def _gather(
-    sources: Sources, sweep: Sweep, folder: OwnedFolder, causes: Sequence[Sequence[str]]
+    sources: Sources, sweep: Sweep, folder: EvaluationFolder, causes: Sequence[Sequence[str]]
 ) -> Findings:
     tables, records, failures = [], [], Problems()
     for number, (job, cause) in enumerate(zip(sweep.jobs, causes, strict=True)):

@@ -1,29 +1,26 @@
 """A folder of results that can be resumed, and that never overwrites what a person changed.
 
-Each clip has a receipt in the hidden ``.aupt`` folder: where it came from, the recipe that it was
-made by, and a fingerprint of each of its files.
+Each clip has a ledger of its files in the hidden ``.aupt`` folder, with a receipt that says where
+they came from and by what recipe they were made.
 """
 
 import errno
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Any
 
 from filelock import FileLock
 
 from aupt.errors import InputError
-from aupt.pipeline.staging import staged
+from aupt.pipeline.ledger import ELSEWHERE, Ledger, Record, Writer
+from aupt.pipeline.staging import check_writable, staged
 from aupt.video import Video
 
-_FINGERPRINTED_BYTES = 1 << 26
 _FAULTS_OF_ONE_NAME = (errno.ENAMETOOLONG, errno.EISDIR, errno.ENOTDIR, errno.EEXIST, errno.EINVAL)
-
-Writer = Callable[[Path], object]
 
 
 @dataclass(frozen=True)
@@ -31,12 +28,15 @@ class Receipt:
     name: str
     source: str
     signature: str
-    recipe: dict[str, Any] | None = None
-    """None while the files are being replaced."""
-    facts: dict[str, Any] = field(default_factory=dict)
+    recipe: Mapping[str, Any]
+    facts: Mapping[str, Any]
     """What was found on the way, such as the baseline."""
-    files: dict[str, list[str]] = field(default_factory=dict)
-    """The fingerprints that aupt may have left under each suffix."""
+
+    def is_of(self, video: Video) -> bool:
+        """An edited video keeps its path, and a moved one its signature."""
+        with suppress(InputError):
+            return self.source == str(video.path.resolve()) or self.signature == video.signature()
+        return False
 
 
 class Outputs:
@@ -44,36 +44,34 @@ class Outputs:
 
     def __init__(self, root: Path, command: str = "") -> None:
         self.root, self._command = root, command
-        self._receipts = root / ".aupt" / command
+        self._ledgers = root / ".aupt" / command
         self._writable = False
-
-    @property
-    def nearest_folder(self) -> Path:
-        """The root, or until that is made, the place where it will be."""
-        return next(path for path in (self.root, *self.root.absolute().parents) if path.exists())
 
     def path(self, name: str, suffix: str) -> Path:
         return self.root / f"{name}{suffix}"
 
-    def receipts(self) -> Iterator[Receipt]:
+    def receipts(self) -> list[Receipt]:
         """Those of the clips that are finished, by name."""
-        receipts = (_read(path) for path in self._receipts.glob("[!.]*.json"))
-        return iter(sorted((r for r in receipts if r.recipe is not None), key=lambda r: r.name))
+        records = map(Record.read, self._ledgers.glob("[!.]*.receipt"))
+        finished = (Receipt(**record.about) for record in records if record.complete)
+        return sorted(finished, key=lambda receipt: receipt.name)
 
     def is_finished(
         self, name: str, video: Video, recipe: Mapping[str, Any], suffixes: Sequence[str]
     ) -> bool:
         """Whether the clip's files are there. If not, this makes sure that they may be written."""
-        receipt, signature = self._receipt(name), video.signature()
-        if (
-            receipt
-            and (receipt.signature, receipt.recipe) == (signature, _plain(recipe))
-            and all(self.path(name, suffix).exists() for suffix in suffixes)
-        ):
-            return True
-        self._check_writable()
+        ledger, signature = self._ledger(name), video.signature()
+        if (record := ledger.read()).complete:
+            receipt = Receipt(**record.about)
+            same = (receipt.signature, receipt.recipe) == (signature, _plain(recipe))
+            if same and all(ledger.file(suffix).exists() for suffix in suffixes):
+                return True
+        if not self._writable:
+            check_writable(self.root)
+            self._writable = True
         with _of_one_name():
-            self._check_replaceable(name, video, suffixes)
+            ledger.check(suffixes)
+            _check_source(ledger, video)
         return False
 
     def write(
@@ -84,65 +82,38 @@ class Outputs:
         facts: Mapping[str, Any],
         writers: Mapping[str, Writer],
     ) -> None:
-        """Replace the clip's files by what the writers, by suffix, put at the paths given them."""
-        self._receipts.mkdir(parents=True, exist_ok=True)
-        receipt = Receipt(name, str(video.path.resolve()), video.signature())
-        with FileLock(self._receipt_path(name).with_suffix(".lock")), _of_one_name():
-            with ExitStack() as stack:
-                new = {}
-                for suffix, write in writers.items():
-                    write(draft := stack.enter_context(staged(self.path(name, suffix))))
-                    new[suffix] = [fingerprint(draft)]
-                # Someone may have edited a result while the new one was being computed.
-                self._check_replaceable(name, video, list(writers))
-                old = (self._receipt(name) or receipt).files
-                # After a crash from here on, both the old and the new files are known as aupt's.
-                self._store(
-                    replace(receipt, files={s: old.get(s, []) + new.get(s, []) for s in old | new})
-                )
-            for suffix in old.keys() - new.keys():
-                self.path(name, suffix).unlink(missing_ok=True)
-            self._store(replace(receipt, recipe=_plain(recipe), facts=_plain(facts), files=new))
+        """Replace the clip's files by what the writers, by suffix, put at the paths given them.
+
+        The writers may add to ``facts``.
+        """
+        receipt = Receipt(name, str(video.path.resolve()), video.signature(), recipe, facts)
+        with (ledger := self._ledger(name)).lock(), _of_one_name():
+            _check_source(ledger, video)
+            ledger.write(writers, vars(receipt))
 
     def add(self, name: str, suffix: str, write: Writer) -> None:
-        """Give a finished clip one more file, unless it has it. Its other files stay untouched."""
-        path = self.path(name, suffix)
-        with FileLock(self._receipt_path(name).with_suffix(".lock")):
-            receipt = _read(self._receipt_path(name))
-            if not path.exists():
-                with staged(path) as draft:
-                    write(draft)
-                    files = receipt.files | {suffix: [fingerprint(draft)]}
-                    self._store(replace(receipt, files=files))
-            elif suffix not in receipt.files:
-                raise InputError(f"{path}: this file was not written by aupt; move it away")
+        """Give a finished clip one more file, unless it has it."""
+        with (ledger := self._ledger(name)).lock():
+            ledger.add(suffix, write)
 
     def write_shared(self, filename: str, write: Writer, advice: str) -> None:
         """Replace a file that belongs to all clips. ``advice`` is for those who edited it."""
-        self._receipts.mkdir(parents=True, exist_ok=True)
-        path, known = self.root / filename, self._receipts / f"{filename}.txt"
-        with FileLock(known.with_suffix(".lock")), staged(path) as draft:
-            write(draft)
-            ours = [fingerprint(draft), *(known.read_text().split() if known.exists() else ())]
-            old = [fingerprint(path)] if path.exists() else []
-            if not set(old) <= set(ours):
-                why = "has been edited" if known.exists() else "was not written by aupt"
-                raise InputError(f"{path}: this file {why} and would be overwritten; {advice}")
-            with staged(known) as note:
-                note.write_text(" ".join([ours[0], *old]))
+        ledger = Ledger(self._ledgers / f"{filename}.ledger", self.root, advice=advice)
+        with ledger.lock():
+            ledger.write({filename: write})
 
     def write_run(self, recipe: Mapping[str, Any]) -> None:
         """``run.json``: this run's recipe, and each clip's facts and what differs in its own.
 
         Where that name is taken by another command's file or the user's, it gets a prefix.
         """
-        self._receipts.mkdir(parents=True, exist_ok=True)
+        self._ledgers.mkdir(parents=True, exist_ok=True)
         run = ({"command": self._command} if self._command else {}) | _plain(recipe)
         with FileLock(self.root / ".aupt" / "run.lock"), staged(self._run_path()) as draft:
             videos = {
                 receipt.name: {"source": receipt.source}
-                | {k: v for k, v in (receipt.recipe or {}).items() if run.get(k) != v}
-                | receipt.facts
+                | {k: v for k, v in receipt.recipe.items() if run.get(k) != v}
+                | dict(receipt.facts)
                 for receipt in self.receipts()
             }
             draft.write_text(json.dumps(run | {"videos": videos}, indent=2) + "\n")
@@ -157,39 +128,16 @@ class Outputs:
                 return path
         return self.root / f"{self._command or 'results'}.run.json"
 
-    def _check_writable(self) -> None:
-        if not self._writable:
-            try:
-                TemporaryFile(dir=self.nearest_folder).close()
-            except OSError as error:
-                raise OSError(error.errno, error.strerror, str(self.root)) from None
-            self._writable = True
+    def _ledger(self, name: str) -> Ledger:
+        key = hashlib.sha256(name.casefold().encode(errors="backslashreplace")).hexdigest()[:24]
+        return Ledger(self._ledgers / f"{key}.receipt", self.root, name)
 
-    def _check_replaceable(self, name: str, video: Video, suffixes: Sequence[str]) -> None:
-        receipt, advice = self._receipt(name), "move it away, or choose another folder with -o"
-        files = receipt.files if receipt else {}
-        present = [s for s in dict.fromkeys([*suffixes, *files]) if self.path(name, s).exists()]
-        for suffix in present:
-            if fingerprint(path := self.path(name, suffix)) not in files.get(suffix, ()):
-                why = "has been edited" if suffix in files else "was not written by aupt"
-                raise InputError(f"{path}: this file {why} and would be overwritten; {advice}")
-        if not (receipt and present):
-            return
-        # An edited video keeps its path, and a moved one its signature.
-        if receipt.source != str(video.path.resolve()) and receipt.signature != video.signature():
-            path = self.path(name, present[0])
-            raise InputError(f"{path}: this is the result of {receipt.source}; {advice}")
 
-    def _receipt_path(self, name: str) -> Path:
-        key = name.casefold().encode(errors="backslashreplace")
-        return self._receipts / f"{hashlib.sha256(key).hexdigest()[:24]}.json"
-
-    def _receipt(self, name: str) -> Receipt | None:
-        return _read(path) if (path := self._receipt_path(name)).exists() else None
-
-    def _store(self, receipt: Receipt) -> None:
-        with staged(self._receipt_path(receipt.name)) as draft:
-            draft.write_text(json.dumps(asdict(receipt)))
+def _check_source(ledger: Ledger, video: Video) -> None:
+    record = ledger.read()
+    present = [path for path in map(ledger.file, record.files) if path.exists()]
+    if present and not (receipt := Receipt(**record.about)).is_of(video):
+        raise InputError(f"{present[0]}: this is the result of {receipt.source}; {ELSEWHERE}")
 
 
 @contextmanager
@@ -203,21 +151,6 @@ def _of_one_name() -> Iterator[None]:
         raise InputError(f"{error.filename}: {str(error.strerror).lower()}") from None
 
 
-def _read(path: Path) -> Receipt:
-    try:
-        return Receipt(**json.loads(path.read_text()))
-    except (TypeError, ValueError):
-        raise InputError(f"{path}: this receipt is damaged; delete it") from None
-
-
 def _plain(values: Mapping[str, Any]) -> dict[str, Any]:
     """As it will read back from JSON."""
     return json.loads(json.dumps(values, default=str))
-
-
-def fingerprint(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while file.tell() < _FINGERPRINTED_BYTES and (block := file.read(1 << 20)):
-            digest.update(block)
-    return f"{path.stat().st_size}:{digest.hexdigest()}"

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryFile
 
 
 @contextmanager
@@ -27,3 +28,16 @@ def staged(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def nearest_existing(folder: Path) -> Path:
+    """The folder or, until it is made, the place where it will be."""
+    return next(path for path in (folder, *folder.absolute().parents) if path.exists())
+
+
+def check_writable(folder: Path) -> None:
+    """Before the long work, and without making the folder."""
+    try:
+        TemporaryFile(dir=nearest_existing(folder)).close()
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(folder)) from None

@@ -12,7 +12,7 @@ from aupt.errors import InputError
 from aupt.features import LPQTOP
 from aupt.formats.labels import read_labels
 from aupt.jobs.evaluating import text_writer
-from aupt.jobs.owning import OwnedFolder
+from aupt.jobs.evaluation_folder import EvaluationFolder
 from aupt.jobs.roster import members_of
 from aupt.model.classifier import Classifier
 from aupt.report.selection import Selected
@@ -106,12 +106,12 @@ def test_somebody_elses_file_stops_the_work(aupt_cli, copy_corpus, tmp_path, nam
     path.write_text("mine")
     run = aupt_cli("evaluate", copy_corpus([0]), "-o", tmp_path / "out")
     assert run.status == 1
-    assert f"{path}: this file is not from aupt evaluate" in run.err
+    assert f"{path}: this file was not written by aupt" in run.err
     assert (files_in(tmp_path / "out"), path.read_text()) == ({name}, "mine")
 
 
 def test_an_edited_result_is_neither_replaced_nor_removed(tmp_path):
-    folder = OwnedFolder(tmp_path)
+    folder = EvaluationFolder(tmp_path)
     folder.job(0).write({"a.csv": text_writer("1")})
     (edited := tmp_path / "jobs/0/a.csv").write_text("2")
     for attempt in (lambda: folder.write({"b.csv": text_writer("")}), folder.clear_jobs):
@@ -125,7 +125,7 @@ def test_a_failed_write_leaves_the_last_results_whole(tmp_path):
         path.write_text("half")
         raise OSError
 
-    folder = OwnedFolder(tmp_path)
+    folder = EvaluationFolder(tmp_path)
     folder.write({"a": text_writer("old"), "b": text_writer("old")})
     with pytest.raises(OSError):  # noqa: PT011
         folder.write({"a": text_writer("new"), "c": fail})
