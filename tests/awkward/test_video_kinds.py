@@ -48,9 +48,9 @@ def test_depth_colour_size_and_rate_do_not_move_the_face(smile, plain, tmp_path,
 def test_a_size_that_changes_midway_under_an_awkward_name(smile, aupt_cli, tmp_path):
     small = [image[::2, ::2] for image in smile[4:]]
     halves = [
-        write_video(tmp_path / f"{n}.ts", part, 2) for n, part in enumerate([smile[:4], small])
+        write_video(tmp_path / f"{n}.h264", part, 2) for n, part in enumerate([smile[:4], small])
     ]
-    path = tmp_path / "José [1] 100%d.ts"
+    path = tmp_path / "José [1] 100%d.h264"
     path.write_bytes(b"".join(half.read_bytes() for half in halves))
     assert aupt_cli("predict", path, "-o", tmp_path / "ré [a] %s", "--overlay").status == 0
     frames = pd.read_csv(tmp_path / "ré [a] %s" / f"{path.stem}.frames.csv")
