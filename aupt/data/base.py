@@ -1,5 +1,6 @@
 """What all corpora share."""
 
+import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -30,6 +31,8 @@ from aupt.pipeline.settings import FeatureSettings
 Rate = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 _VALIDATION_FOLDS = 5
+_IMPORTED_NS = time.time_ns()
+"""Loaders read straight from the cache, so one data module must not evict another's faces."""
 
 
 @dataclass(eq=False)
@@ -48,6 +51,8 @@ class CorpusModule(LightningDataModule, ABC):
     """The loaders' targets: by default the usual AUs, or all in the labels."""
     window: int = 11
     levels: Literal[3, 5] = 5
+    augment: bool = False
+    """Whether training windows are moved, lit and mirrored at random."""
     folds: int | Literal["loso"] | None = None
     """By default the corpus's own folds, or else five."""
     test_fold: str | int | None = None
@@ -64,6 +69,8 @@ class CorpusModule(LightningDataModule, ABC):
     def __post_init__(self) -> None:
         super().__init__()
         self.root = Path(self.root)
+        if isinstance(self.aus, str | int):  # "12" would be read as AU1 and AU2.
+            raise UsageError(f"aus must be a list, as [12, 45], not {self.aus!r}")
 
     @abstractmethod
     def find_clips(self, problems: Problems) -> Iterable[Clip]:
@@ -198,6 +205,7 @@ class CorpusModule(LightningDataModule, ABC):
                 self.targets,
                 self.window,
                 self.levels,
+                augment=self.augment and part == "train",
             )
             for part, own in subjects.items()
         }
@@ -205,7 +213,8 @@ class CorpusModule(LightningDataModule, ABC):
     def _open_cache(self) -> FaceCache:
         device = self.trainer.strategy.root_device if self.trainer else choose_device()
         tracking = FeatureSettings().tracking
-        return FaceCache(FaceTracker(tracking, device if device.type == "cuda" else "cpu"))
+        tracker = FaceTracker(tracking, device if device.type == "cuda" else "cpu")
+        return FaceCache(tracker, _IMPORTED_NS)
 
 
 def _repeats(clips: Sequence[Clip]) -> Iterator[str]:

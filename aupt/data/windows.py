@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from aupt.data.augmentation import Augmentation
 from aupt.data.coded import CodedClip
 from aupt.facs import Phase, runs, to_scale
 from aupt.pipeline.cache import map_entry
@@ -59,7 +60,9 @@ class FaceWindows(Dataset[Batch]):
         aus: Sequence[str],
         window: int,
         levels: int,
+        augment: bool,
     ) -> None:
+        self._augmentation = Augmentation(aus) if augment else None
         self._sources = {source.index: source for _, source in clips}
         self._offsets = np.arange(window) - (window - 1) // 2
         parts = [_rows(coded, source, aus) for coded, source in clips]
@@ -73,8 +76,9 @@ class FaceWindows(Dataset[Batch]):
         clip, frame, first, last = self._places[index].tolist()
         source, phases = self._sources[clip], torch.tensor(self._phases[index], dtype=torch.int64)
         faces = map_entry(source.entry, source.faces)["faces"]
+        window = torch.from_numpy(faces[np.clip(frame + self._offsets, first, last), source.face])
         return Batch(
-            torch.from_numpy(faces[np.clip(frame + self._offsets, first, last), source.face]),
+            self._augmentation(window) if self._augmentation else window,
             (phases > Phase.NEUTRAL).float(),
             phases.masked_fill(phases == Phase.ACTIVE, -1),
             torch.tensor(self._levels[index]),

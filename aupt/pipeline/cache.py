@@ -45,15 +45,16 @@ def map_entry(entry: Path, faces: int) -> np.memmap:
 class FaceCache:
     """Gives what its tracker would, tracking only what no process has tracked before.
 
-    It keeps the folder within its limit, but removes nothing that has been used since it was made:
-    training reads a corpus many times, and would track one that does not fit again each time.
+    It keeps the folder within its limit, but removes nothing that has been used since it was made,
+    or since ``since_ns``: training reads a corpus many times, and would track one that does not fit
+    again each time.
     """
 
-    def __init__(self, tracker: FaceTracker) -> None:
+    def __init__(self, tracker: FaceTracker, since_ns: int | None = None) -> None:
         self.tracker = tracker
         self.folder = open_cache_folder()
         self._signature: Callable[..., str] = cache(lambda video: video.signature(content=True))
-        self._limit, self._since_ns = cache_limit(), time.time_ns()
+        self._limit, self._since_ns = cache_limit(), since_ns or time.time_ns()
         self._room: float = -1
 
     def timestamps(self, video: Video, faces: int = 1) -> Times:

@@ -6,11 +6,13 @@ import torch.nn.functional as F
 from lightning import LightningModule, Trainer
 from torch.utils.data import default_collate
 
-from aupt.data import Disfa, Sal
+from aupt.data import Disfa, Sal, Unbc
+from aupt.data.augmentation import Augmentation
 from aupt.errors import UsageError
 from aupt.face import FaceTracker, Track
 from aupt.pipeline.cache import FaceCache
-from tests.data_modules.trees import SMILE, TREES
+from aupt.pipeline.cache_folder import cache_folder, entries
+from tests.data_modules.trees import SMILE, TREES, blank
 
 
 class Linear(LightningModule):
@@ -78,3 +80,39 @@ def test_phases_and_dealt_folds(tmp_path):
     assert batch.phase[:, 0].tolist() == [".<=>".index(phase) for phase in SMILE]
     with pytest.raises(UsageError, match="no fold 3; choose from 1, 2"):
         Sal(manifest, folds=2, test_fold=3).setup()
+
+
+def test_only_training_windows_are_augmented(tmp_path):
+    plain, altered = (Disfa(TREES["disfa"](tmp_path / f"{a}"), augment=a) for a in (False, True))
+    for loader in ("train_dataloader", "val_dataloader", "test_dataloader"):
+        sets = [pickle.dumps(getattr(data, loader)().dataset) for data in (plain, altered)]
+        before, after = (pickle.loads(dataset)[9] for dataset in sets)
+        assert torch.equal(before.faces, after.faces) == (loader != "train_dataloader")
+        assert (after.faces.shape, after.faces.dtype) == (before.faces.shape, torch.uint8)
+        assert all(map(torch.equal, before[1:], after[1:]))
+
+
+@pytest.mark.parametrize(("target", "mirrors"), [("AU12", True), ("AU12L+25", False)])
+def test_a_window_is_altered_as_a_whole_and_keeps_a_targets_side(target, mirrors):
+    torch.manual_seed(0)
+    window = torch.full((3, 200, 200), 80, dtype=torch.uint8)
+    window[:, 80:120, 20:60] = 200
+    augmentation = Augmentation(["AU1", target])
+    altered = torch.stack([augmentation(window) for _ in range(12)])
+    assert (altered == altered[:, :1]).all()
+    assert altered.min() > 40
+    assert (altered[:, 0, 100, 160] > altered[:, 0, 100, 40]).any() == mirrors
+
+
+def test_one_module_does_not_evict_the_faces_of_another(tmp_path, monkeypatch):
+    monkeypatch.setenv("AUPT_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("AUPT_CACHE_GB", "0")
+    Disfa(TREES["disfa"](tmp_path / "a", blank)).setup()
+    (first,) = entries(cache_folder())
+    Unbc(TREES["unbc"](tmp_path / "b", blank), folds="loso").setup()
+    assert first.path.exists()
+
+
+def test_one_au_as_text_is_not_read_digit_by_digit(tmp_path):
+    with pytest.raises(UsageError, match="must be a list"):
+        Disfa(tmp_path, aus="12")
