@@ -75,7 +75,9 @@ class Coding:
 
     def _layers(self, au: str) -> Iterator[tuple[slice, Segment]]:
         # An AU that shows on one side only, as AU12L does, is still that AU.
-        own = [s for s in self.segments if s.au != au == s.au.rstrip("LRTB") and s.phase > 0]
+        sided = [s for s in self.segments if s.au != au == s.au.rstrip("LRTB")]
+        # An unknown side leaves the AU unknown, unless the AU was looked for in its own right.
+        own = [s for s in sided if s.phase > Phase.NEUTRAL or self.coded is None]
         own += [segment for segment in self.segments if segment.au in (au, EVERY_AU)]
         if self.coded is not None and au not in self.coded:
             own = [Segment(au, Phase.UNKNOWN, 0, self.length - 1)]

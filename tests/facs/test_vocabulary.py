@@ -68,3 +68,9 @@ def test_a_combination_is_active_where_all_its_aus_are():
     coding = Coding(6, (*inner, *outer))
     assert coding.phases("AU1+2").tolist() == [0, 1, 2, 2, 3, 0]
     assert coding.levels("AU1+2").tolist() == [0, 0, 2, 2, 0, 0]
+
+
+def test_an_unknown_side_is_no_negative_example_of_the_plain_au():
+    segments = (Segment("AU12L", Phase.APEX, 0, 0), Segment("AU12L", Phase.UNKNOWN, 1, 1))
+    assert Coding(3, segments).phases("AU12").tolist() == [2, -1, 0]
+    assert Coding(3, segments, frozenset({"AU12", "AU12L"})).phases("AU12").tolist() == [2, 0, 0]
