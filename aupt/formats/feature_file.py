@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from aupt.errors import InputError
 from aupt.facs import Times
+from aupt.formats.files import reading
 
 FORMAT_VERSION = 1
 MAX_FRAMES = 1 << 26
@@ -146,11 +147,9 @@ def read_header(path: Path) -> Header:
 @contextmanager
 def open_features(path: Path) -> Iterator[h5py.File]:
     """Whatever goes wrong with reading in the block is taken for damage to the file."""
-    try:
+    with reading(path):
         # HDF5's own locks fail on many cluster file systems, and it takes none on a file object.
         source = path.open("rb")
-    except OSError as error:
-        raise InputError(f"{path}: {str(error.strerror).lower()}") from None
     try:
         with source, h5py.File(source, "r") as file:
             if file.attrs["format_version"] > FORMAT_VERSION:

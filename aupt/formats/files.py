@@ -1,5 +1,7 @@
 """Opening users' files, with an error that names the file and the cause."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError
 
@@ -10,13 +12,20 @@ from aupt.errors import InputError
 MAX_BYTES = 200_000_000
 
 
-def read_bytes(path: Path) -> bytes:
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """A file that cannot be opened is one input that failed, not the end of the job."""
     try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: {str(error.strerror).lower()}") from None
+
+
+def read_bytes(path: Path) -> bytes:
+    with reading(path):
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: files larger than {MAX_BYTES // 10**6} MB are not read")
         return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: {str(error.strerror).lower()}") from None
 
 
 def read_xml(path: Path) -> Element:

@@ -19,6 +19,7 @@ from aupt.formats.scores import Values, by_frame, frame_numbers
 from aupt.formats.wide_table import WideTable
 
 FRAMES, EVENTS, ELAN = ".frames.csv", ".events.csv", ".eaf"
+TIMELINE, OVERLAY = ".timeline.png", ".overlay.mp4"
 ORIGIN = "aupt_events"
 """The ELAN property that holds the digest of the events which the document was made from."""
 
@@ -84,6 +85,11 @@ class Recorded:
 
 def beside(stem: Path, suffix: str) -> Path:
     return stem.with_name(stem.name + suffix)
+
+
+def nested_results(root: Path) -> list[Path]:
+    """The folders below ``root`` that hold the results of another study or of an evaluation."""
+    return [folder.parent for folder in root.glob("*/**/.aupt")]
 
 
 def read_frames(path: Path) -> Recorded:

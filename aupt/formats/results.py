@@ -115,11 +115,10 @@ def _levels(estimate: Estimate) -> tuple[NDArray[np.int64], list[str]]:
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """The same bytes on every system, and no text that a spreadsheet would run as a formula."""
-    texts = [name for name, kind in table.dtypes.items() if kind in ("object", "str")]
-    table = table.assign(**{name: table[name].map(as_text) for name in texts})
-    table.rename(columns=as_text).to_csv(
-        path, index=False, lineterminator="\n", errors="backslashreplace"
-    )
+    table = table.rename(columns=as_text)
+    for name in [name for name, kind in table.dtypes.items() if kind in ("object", "str")]:
+        table[name] = table[name].map(as_text)
+    table.to_csv(path, index=False, lineterminator="\n", errors="backslashreplace")
 
 
 def as_text(cell: object) -> object:

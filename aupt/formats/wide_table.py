@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from aupt.errors import InputError
+from aupt.formats.files import reading
 from aupt.formats.table import column_name
 
 _LINES_ABOVE_HEADER = 30
@@ -21,7 +22,7 @@ class WideTable:
 
     def __init__(self, path: Path, is_header: Callable[[set[str]], bool], expected: str) -> None:
         self.path = path
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
+        with reading(path), path.open(encoding="utf-8-sig", errors="replace") as file:
             lines = iter(lambda: file.readline(_LONGEST_HEADER), "")
             for self._above, line in enumerate(islice(lines, _LINES_ABOVE_HEADER)):
                 self._separator = max(",;\t|", key=line.count)

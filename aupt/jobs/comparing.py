@@ -13,7 +13,7 @@ from aupt.facs import Coding, Times, find_events, sort_aus
 from aupt.formats.corrections import read_corrected, with_table
 from aupt.formats.extent import extent_of
 from aupt.formats.labels import read_labels
-from aupt.formats.recorded import ELAN, EVENTS, FRAMES, beside, read_frames
+from aupt.formats.recorded import ELAN, EVENTS, FRAMES, beside, nested_results, read_frames
 from aupt.formats.scores import MAX_FRAMES
 from aupt.formats.table import TABLE_SUFFIXES
 from aupt.metrics.agreement import Agreement, Coded, agreement
@@ -122,7 +122,10 @@ def _pairs(a: Path, b: Path, progress: Progress) -> list[tuple[Path, Path]]:
 def _label_files(folder: Path) -> dict[str, Path]:
     """By name. The files of one result count as its ``events.csv``."""
     named, problems = defaultdict(list), Problems()
-    for path in sorted(folder.rglob("*")):
+    found, nested = sorted(folder.rglob("*")), nested_results(folder)
+    # By default aupt evaluate puts its predictions of the same videos into the same folder.
+    own = [path for path in found if not any(map(path.is_relative_to, nested))]
+    for path in own if any(map(_is_result, own)) else found:
         below = path.relative_to(folder)
         hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in below.parts)
         if path.suffix.lower() in {ELAN, *TABLE_SUFFIXES} and not hidden:

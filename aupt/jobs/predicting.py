@@ -14,7 +14,7 @@ from aupt.formats.inputs import gather_clips
 from aupt.jobs.analysis import Analyser
 from aupt.jobs.report import Report
 from aupt.jobs.sharding import Shard, size_on_disk
-from aupt.jobs.study import Study, is_own_picture
+from aupt.jobs.study import Study
 from aupt.model.events import EventRules
 from aupt.model.storage import load_model, model_hash, model_path
 from aupt.pipeline.devices import choose_device
@@ -49,7 +49,6 @@ def predict_files(
     clips = [
         replace(clip, face=clip.face or options.face, neutral=clip.neutral or options.neutral)
         for clip in gather_clips(inputs, options.fps, report.failures)
-        if clip.place or clip.video.path in inputs or not is_own_picture(clip.video.path)
     ]
     for clip in clips:
         job.analyser.check(clip)

@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from aupt import DEMO_CLIP
 from aupt.errors import InputError
-from aupt.formats.recorded import FRAMES
+from aupt.formats.recorded import FRAMES, nested_results
 from aupt.pipeline.staging import staged
 
 _FILE = Path(".aupt", ".study.json")
@@ -60,7 +60,7 @@ def members_of(root: Path) -> list[Member]:
     """Those enrolled, and any results that were copied into the folder."""
     enrolled = _read(root)
     known = {member.name.casefold() for member in enrolled}
-    nested = [folder.parent for folder in root.glob("*/**/.aupt")]
+    nested = nested_results(root)
     names = sorted(
         path.relative_to(root).as_posix().removesuffix(FRAMES)
         for path in root.rglob(f"[!.]*{FRAMES}")

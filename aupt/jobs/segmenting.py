@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from aupt import __version__
-from aupt.errors import InputError, Problems
+from aupt.errors import InputError
 from aupt.formats.cells import parse_number
 from aupt.formats.clip import Clip, Side
+from aupt.formats.inputs import each_once
 from aupt.formats.manifest import read_manifest
-from aupt.formats.naming import name_for, with_distinct_names
+from aupt.formats.naming import name_for
 from aupt.formats.openface import is_openface_header, read_openface
 from aupt.formats.pyfeat import is_pyfeat_header, read_pyfeat
 from aupt.formats.recorded import EVENTS, FRAMES
@@ -38,12 +39,17 @@ def segment_files(
     """A file that fails is listed in the report, and the others are finished."""
     check_fps(fps)
     study, report = Study(output, progress), Report()
-    files = _gather(inputs, fps, report.failures)
-    clips = with_distinct_names([clip for clip, _ in files])
+    files: list[tuple[Clip, float | None]] = []
+    for path in inputs:
+        with report.failures.at(path):
+            files += _files_in(path)
+    clips = each_once((clip for clip, _ in files), report.failures)
+    rates = {clip.place: rate or fps for clip, rate in files}
     study.enrol(clips, inputs)
     common = {"aupt_version": __version__, "settings": asdict(rules), "fps": fps}
     with progress.task("Segmenting", len(clips)) as advance:
-        for clip, (_, rate) in zip(clips, files, strict=True):
+        for clip in clips:
+            rate = rates[clip.place]
             recipe = common | {"fps": rate, "face": clip.face}
             with report.failures.at(clip.video.path):
                 if study.is_finished(clip, recipe):
@@ -88,19 +94,8 @@ def _is_manifest(path: Path) -> bool:
     return not _is_scores(set(table.columns))
 
 
-def _gather(
-    inputs: Sequence[Path], fps: float | None, problems: Problems
-) -> list[tuple[Clip, float | None]]:
-    """Each file once, with its frame rate. As a clip's video, a file is never decoded."""
-    files: dict[object, tuple[Clip, float | None]] = {}
-    for path in inputs:
-        with problems.at(path):
-            for clip, rate in _files_in(path):
-                files.setdefault((clip.video.path.resolve(), clip.face), (clip, rate or fps))
-    return list(files.values())
-
-
 def _files_in(path: Path) -> Iterator[tuple[Clip, float | None]]:
+    """With the frame rate that a manifest gives. As a clip's video, a file is never decoded."""
     if path.is_dir():
         if not (found := list(_tables_below(path))):
             raise InputError(f"{path}: found no CSV file in this folder")
@@ -113,7 +108,7 @@ def _files_in(path: Path) -> Iterator[tuple[Clip, float | None]]:
             scores = clip.video.path.with_suffix(".csv")
             own = clip.video if clip.video.path.suffix.lower() == ".csv" else open_video(scores)
             rate = parse_number(row["fps"], "fps") if row["fps"] else None
-            yield Clip(clip.name, own, face=clip.face, extra=clip.extra), rate
+            yield Clip(clip.name, own, face=clip.face, extra=clip.extra, place=clip.place), rate
     else:
         yield Clip(path.stem, open_video(path)), None
 

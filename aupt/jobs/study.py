@@ -7,7 +7,7 @@ from typing import Any
 
 from aupt.formats.clip import Clip
 from aupt.formats.corrections import read_corrected
-from aupt.formats.recorded import ELAN, EVENTS, FRAMES
+from aupt.formats.recorded import ELAN, EVENTS, FRAMES, OVERLAY, TIMELINE
 from aupt.formats.results import write_csv
 from aupt.jobs.report import Report
 from aupt.jobs.roster import Member, enrol, members_of
@@ -18,13 +18,6 @@ from aupt.pipeline.progress import Progress
 from aupt.report.overlay import write_overlay
 from aupt.report.result import Result
 from aupt.video import Video
-
-_TIMELINE, _OVERLAY = ".timeline.png", ".overlay.mp4"
-
-
-def is_own_picture(path: Path) -> bool:
-    """Results can lie in a folder that is searched, where they look like videos and frames."""
-    return path.name.endswith(_OVERLAY) or any(path.glob(f"*{_TIMELINE}"))
 
 
 class Study:
@@ -54,7 +47,7 @@ class Study:
         ]
         enrol(self._outputs.root, members, inputs)
         self._names = {clip.name for clip in clips}
-        by_itself = [clip.video.path for clip in clips] == [*inputs[:1]]
+        by_itself = len(clips) == 1 and clips[0].video.path == inputs[0] and not clips[0].place
         self._has_tables = not by_itself or (self._outputs.root / SUMMARY).exists()
 
     def _is_taken(self, clip: Clip, receipt: Receipt | None) -> bool:
@@ -64,7 +57,7 @@ class Study:
         return self._outputs.path(clip.name, FRAMES).exists()
 
     def is_finished(self, clip: Clip, recipe: Mapping[str, Any]) -> bool:
-        return self._outputs.is_finished(clip.name, clip.video, recipe, (FRAMES, EVENTS, _TIMELINE))
+        return self._outputs.is_finished(clip.name, clip.video, recipe, (FRAMES, EVENTS, TIMELINE))
 
     def write(self, clip: Clip, result: Result, recipe: Mapping[str, Any]) -> None:
         tracked = result.frames.groupby("face")["tracked"].mean().round(4)
@@ -78,7 +71,7 @@ class Study:
         writers: dict[str, Writer] = {
             FRAMES: partial(write_csv, result.frames),
             EVENTS: partial(write_csv, result.events),
-            _TIMELINE: lambda path: result.plot().savefig(path, pil_kwargs={"compress_level": 3}),
+            TIMELINE: lambda path: result.plot().savefig(path, pil_kwargs={"compress_level": 3}),
         }
         self._outputs.write(clip.name, clip.video, recipe, facts, writers)
 
@@ -90,7 +83,7 @@ class Study:
             self._outputs.add(name, ELAN, lambda path: read().write_elan(path, linked))
         if self._overlay:
             self._outputs.add(
-                name, _OVERLAY, lambda path: write_overlay(path, video, read(), unchecked)
+                name, OVERLAY, lambda path: write_overlay(path, video, read(), unchecked)
             )
 
     def finish(self, report: Report, recipe: Mapping[str, Any], tables: bool = True) -> None:

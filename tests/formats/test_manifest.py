@@ -90,3 +90,12 @@ def test_inputs_are_taken_once_and_never_share_a_name(tmp_path):
     assert sorted(clip.video.path.resolve() for clip in clips) == sorted(paths)
     assert len({clip.name.casefold() for clip in clips}) == 4
     assert problems == [f"{tmp_path / 'no.csv'}: no such file or directory"]
+
+
+def test_a_manifests_row_prevails_over_a_bare_path_and_a_second_row_is_a_problem(tmp_path):
+    video, problems = write(tmp_path / "a.mp4", ""), Problems()
+    write(tmp_path / "results" / "a.overlay.mp4", "")
+    manifest = write(tmp_path / "m.csv", "video,subject\na.mp4,1\na.mp4,2")
+    (clip,) = gather_clips([tmp_path, manifest, video], None, problems)
+    assert clip.subject == "1"
+    assert problems == [f"{manifest}, row 3: a.mp4 is listed already in {manifest}, row 2"]

@@ -88,3 +88,13 @@ def test_the_model_against_its_correction(tmp_path, compare):
     table, _ = compare(tmp_path / "p1.events.csv", tmp_path / "p1.eaf")
     assert table.loc["AU12", "event_f1"] == pytest.approx(6 / 7, abs=1e-6)
     assert np.isnan(table.loc["AU45", "kappa"])
+
+
+def test_an_evaluations_predictions_do_not_hide_the_results_beside_them(tmp_path, compare):
+    for folder in ("videos", "predictions/videos"):
+        write_paper_case(tmp_path / "results" / folder / "p1")
+    write(tmp_path / "results/predictions/.aupt/origin.txt", "")
+    write(tmp_path / "results/predictions/videos/p1.events.csv", FRAMES)
+    write(tmp_path / "coder" / "p1.csv", FRAMES + "12,20,25,34,39")
+    table, _ = compare(tmp_path / "coder", tmp_path / "results")
+    assert table.loc["AU12", "events_b"] == 4

@@ -166,3 +166,11 @@ def test_a_refused_file_does_not_lend_its_subject_to_another(tmp_path, aupt_cli)
     )
     aupt_cli("summarize", tmp_path / "out")
     assert summary_of(tmp_path / "out")["subject"].tolist() == ["first", "first"]
+
+
+def test_a_missing_file_stops_no_other_and_a_column_may_be_called_self(tmp_path, aupt_cli):
+    openface(SMILE).to_csv(tmp_path / "a.csv", index=False)
+    (manifest := tmp_path / "study.csv").write_text("video,self\na.csv,calm")
+    run = aupt_cli("segment", tmp_path / "no.csv", manifest, "-o", tmp_path / "out")
+    assert (run.status, "no.csv: no such file" in run.err) == (1, True)
+    assert summary_of(tmp_path / "out").loc["AU12", ["self", "events"]].tolist() == ["calm", 1]
