@@ -26,7 +26,7 @@ from aupt.formats.elan import read_elan
 from aupt.formats.event_table import is_event_header, read_event_table
 from aupt.formats.files import read_xml
 from aupt.formats.recorded import ELAN, EVENTS, FRAMES, ORIGIN, Recorded, beside, read_frames
-from aupt.formats.table import Row, read_table
+from aupt.formats.table import SPREADSHEET_SUFFIXES, Row, read_table
 
 _SLIP_S = 0.2
 """Phases this close are of one event: a border dragged in ELAN leaves its neighbour behind."""
@@ -40,6 +40,13 @@ def read_corrected(stem: Path) -> Recorded:
     table, elan = beside(stem, EVENTS), beside(stem, ELAN)
     frames = read_frames(beside(stem, FRAMES))
     from_table = with_table(frames, table)
+    # A spreadsheet program offers to save the table in its own format instead.
+    for copy in filter(Path.exists, map(table.with_suffix, sorted(SPREADSHEET_SUFFIXES))):
+        if with_table(frames, copy).digest() != from_table.digest():
+            raise InputError(
+                f"{copy}: its events differ from those of {table.name}, which is the one that"
+                " counts; save it as that CSV file, or move it away"
+            )
     if not elan.exists():
         return from_table
     origin = read_xml(elan).findtext(f"HEADER/PROPERTY[@NAME='{ORIGIN}']", "").strip()

@@ -182,3 +182,12 @@ def test_the_commands_on_tables_load_no_torch():
     jobs = "aupt.jobs.summarizing, aupt.jobs.segmenting, aupt.jobs.comparing, aupt.cli.terminal"
     code = f"import sys, {jobs}; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_correction_saved_as_a_workbook_is_not_overlooked(study, aupt_cli):
+    events = pd.read_csv(study / "p1.events.csv")
+    events.to_excel(study / "p1.events.xlsx", index=False)
+    assert aupt_cli("summarize", study).status == 0
+    events[1:].to_excel(study / "p1.events.xlsx", index=False)
+    run = aupt_cli("summarize", study)
+    assert (run.status, "p1.events.xlsx: its events differ" in run.err) == (1, True)
