@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 
 from aupt.errors import InputError, UsageError
-from aupt.formats.clip import Clip, Side
+from aupt.formats.clip import Clip, Side, parse_neutral
 from aupt.jobs.analysis import Analyser
 from aupt.model.events import EventRules
 from aupt.model.storage import load_model, model_path
@@ -41,8 +41,8 @@ def predict(
         aus: A list such as ``[12, 45]``, or "all". By default, the model's checked AUs.
         faces: How many faces to follow. They are numbered from 0, left to right as first seen.
         face: "left" or "right", to follow that one of two people instead of the most prominent.
-        neutral: An image of the resting face, or the seconds ``(start, end)`` that show it. By
-            default it is the clip's median.
+        neutral: An image of the resting face, or the seconds that show it, as ``(0, 2.5)`` or
+            "0-2.5". By default it is the clip's median.
         fps: The frame rate of a folder of frames.
         threshold: Raise it for fewer events, lower it for more.
         min_duration: Drop events that are shorter, in seconds.
@@ -62,7 +62,9 @@ def predict(
         raise UsageError(f'face must be "left" or "right", not {face!r}')
     rules = EventRules(threshold, min_duration, merge_gap)
     loaded = load_model(model_path(model), choose_device(device)).select(aus)
-    resting = Path(neutral) if isinstance(neutral, str | os.PathLike) else neutral
+    resting = (
+        parse_neutral(os.fspath(neutral)) if isinstance(neutral, str | os.PathLike) else neutral
+    )
     clip = Clip(Path(video).stem, open_video(video, fps), face=face, neutral=resting)
     (result,) = Analyser(loaded, rules, faces).analyse([clip])
     if isinstance(result, InputError):

@@ -150,3 +150,7 @@ def test_black_frames_change_no_count_of_smiles(tmp_path):
     assert (result.frames["tracked"] == 0).sum() == 7
     assert len(result.events) == len(labelled) == 2
     assert (result.events["end_frame"] > [90, 160]).all()
+
+
+def test_python_takes_the_neutral_seconds_as_the_command_does(smile):
+    assert aupt.predict(smile, aus=[12], neutral="0-0.2").baselines == ("seconds 0 to 0.2",)
