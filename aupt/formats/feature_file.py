@@ -127,8 +127,6 @@ class Header:
     settings: dict[str, Any]
     time_s: Times
     tracked: NDArray[np.bool_]
-    row_shape: tuple[int, ...]
-    """Of the counts: blocks, planes and codes."""
 
 
 def read_header(path: Path) -> Header:
@@ -140,7 +138,6 @@ def read_header(path: Path) -> Header:
             json.loads(file.attrs["settings"]),
             file["time_s"].astype(np.float64)[:],
             file["tracked"][:].astype(bool),
-            file["counts"].shape[1:],
         )
 
 

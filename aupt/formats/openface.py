@@ -49,7 +49,7 @@ def read_openface(table: WideTable, fps: float | None) -> Scores:
             values = (cells[aus[au]][rows] / (5 if graded else 1)).clip(0, 1)
             signals[au] = Signal(by_frame(values, frames[rows], len(time_s)), graded)
         faces[int(face)] = ScoredFace(signals, by_frame(boxes[rows], frames[rows], len(time_s)))
-    return Scores("OpenFace", time_s, faces, notes)
+    return Scores(time_s, faces, notes)
 
 
 def _frames(cells: Mapping[str, Values]) -> NDArray[np.int64]:

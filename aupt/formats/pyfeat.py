@@ -45,7 +45,7 @@ def read_pyfeat(table: WideTable, fps: float | None) -> Scores:
         signals = {au: Signal(own[:, 3 + i]) for i, au in enumerate(sort_aus(aus))}
         faces[face] = ScoredFace(signals, own[:, :3])
     notes = [f"has one frame in {step} only; those between are interpolated"] * (step > 1)
-    return Scores("py-feat", np.arange(length) / fps, faces, tuple(notes))
+    return Scores(np.arange(length) / fps, faces, tuple(notes))
 
 
 def _follow(frames: NDArray[np.int64], boxes: Values) -> NDArray[np.int64]:

@@ -32,7 +32,6 @@ class ScoredFace:
 
 @dataclass(frozen=True)
 class Scores:
-    program: str
     time_s: Times
     faces: Mapping[int, ScoredFace]
     notes: tuple[str, ...] = ()
