@@ -17,6 +17,7 @@ unchecked: []  # AUs that `predict` reports only when asked, and then marks
 window: 11  # frames that a descriptor sees, for activation; or auto
 phase_window: ${window}  # the same for onset and offset
 regions: true  # an AU draws on its own half of the face only
+shape_weight: 1.0  # with geometry: how much a linear model of the shape adds to each classifier
 
 boost:
   rounds: 100
@@ -31,7 +32,6 @@ svm:
   C: 0.1  # or auto
   gamma: 1.0  # or auto; for poly and rbf, in units of 1 / features
   degree: 2
-  shape_weight: 1.0  # with geometry: how much a linear model of the shape adds to the SVM
 
 markov:
   activation: true  # observe the activation's margin too, not only onset's and offset's

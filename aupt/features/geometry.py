@@ -28,8 +28,10 @@ class Geometry(nn.Module):
         self.spans = [max(round(seconds * fps), 2) for seconds in _SPANS_S]
         self.n_views = 6 + len(self.steps) + 6 * len(self.spans)
         self.n_features = self.n_views * len(MEASURES)
-        self.slow_views = [0, 1, 2, 3, *range(self.n_views - 6, self.n_views - 2)]
-        """Those that say where the face is, not how it moves just now."""
+        self.still_views = [0, 1, 2, 3, *range(21, 25)]
+        """Those that say where the face is: the value, the offsets, and the longest span."""
+        self.moving_views = [1, 5, 6, *range(15, 19)]
+        """Those that say where it is going: the offset, two speeds, and the middle span."""
         self.register_buffer("matrix", measure_matrix(), persistent=False)
         self.register_buffer("relative", torch.tensor([m.relative for m in MEASURES]), False)
 

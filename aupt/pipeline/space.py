@@ -53,7 +53,8 @@ class FeatureSpace:
         inside = torch.cat([bins, measures.repeat(self._geometry.n_views)])
         return inside[: self.n_features].nonzero()[:, 0].to(self.device)
 
-    def is_slow_geometry(self, features: Tensor) -> Tensor:
-        """Which of these features are in ``Geometry.slow_views``."""
+    def shape_columns(self, features: Tensor, moving: bool) -> Tensor:
+        """The places in ``features`` of the geometry's moving views, or of its still ones."""
         views = (features - self.n_bins) // len(MEASURES)
-        return torch.isin(views, views.new_tensor(self._geometry.slow_views))
+        wanted = self._geometry.moving_views if moving else self._geometry.still_views
+        return torch.isin(views, views.new_tensor(wanted)).nonzero()[:, 0]

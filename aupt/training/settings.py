@@ -45,7 +45,6 @@ class Svm:
     C: Positive | Auto
     gamma: Positive | Auto
     degree: Count
-    shape_weight: Annotated[float, Field(ge=0, le=100)]
 
 
 @dataclass(frozen=True)
@@ -97,6 +96,7 @@ class Settings:
     window: Window | Auto
     phase_window: Window | Auto
     regions: bool
+    shape_weight: Annotated[float, Field(ge=0, le=100)]
     boost: Boost
     svm: Svm
     markov: Markov

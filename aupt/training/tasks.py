@@ -14,6 +14,7 @@ from aupt.learn.boosting import Stumps, boost
 from aupt.learn.calibration import fit_logistic
 from aupt.learn.svm import Kernel, fit_machines
 from aupt.model.classifier import Classifier, Linear
+from aupt.pipeline.space import FeatureSpace
 from aupt.training.corpus import Corpus
 from aupt.training.selection import Mask
 from aupt.training.settings import Settings
@@ -21,7 +22,7 @@ from aupt.training.settings import Settings
 Role = Literal["activation", "onset", "offset"]
 
 _PENALTY = 0.02
-_LOG_ODDS_PER_MARGIN = 3
+_LOG_ODDS_PER_SVM_MARGIN = 3
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,7 @@ class Examples:
     features: Tensor
     values: Tensor
     """(rows, features)"""
-    slow: Tensor
-    """The columns that hold the slow views of the geometry."""
+    space: FeatureSpace
 
     def take(self, mask: Mask) -> Tensor:
         return torch.from_numpy(mask[self.rows]).to(self.values.device)
@@ -68,7 +68,7 @@ def fit_tasks(corpus: Corpus, tasks: Sequence[Task], settings: Settings) -> list
             if task.role == "activation":
                 (fitted[index],) = machines(examples, task, stumps, settings, [task.C])
             else:
-                fitted[index] = as_classifier(examples, task, stumps)
+                fitted[index] = as_classifier(examples, task, stumps, settings)
         del examples  # Before the next group's are made.
     return [fitted[index] for index in range(len(tasks))]
 
@@ -83,8 +83,7 @@ def grouped(
     for (window, region), group in groups.items():
         rows = np.flatnonzero(np.any([tasks[index].rows for index in group], 0))
         features = corpus.space.features_in(region)
-        slow = corpus.space.is_slow_geometry(features).nonzero()[:, 0]
-        yield group, Examples(rows, features, corpus.describe(rows, window, features), slow)
+        yield group, Examples(rows, features, corpus.describe(rows, window, features), corpus.space)
 
 
 def boosted(examples: Examples, tasks: Sequence[Task], settings: Settings) -> list[Stumps]:
@@ -93,12 +92,13 @@ def boosted(examples: Examples, tasks: Sequence[Task], settings: Settings) -> li
     return boost(examples.values, labels, weights, seed=settings.seed, **asdict(settings.boost))
 
 
-def as_classifier(examples: Examples, task: Task, stumps: Stumps) -> Classifier:
+def as_classifier(examples: Examples, task: Task, stumps: Stumps, settings: Settings) -> Classifier:
     columns, renumbered = stumps.feature.unique(return_inverse=True)
     low = torch.zeros(len(columns), device=columns.device)
-    return Classifier(
-        task.window, examples.features[columns], low, low + 1, replace(stumps, feature=renumbered)
-    )
+    shape, linear = _linear(examples, task, settings.shape_weight)
+    features = examples.features[torch.cat([columns, shape])]
+    machine = replace(stumps, feature=renumbered)
+    return Classifier(task.window, features, low, low + 1, machine, linear)
 
 
 def machines(
@@ -116,24 +116,25 @@ def machines(
         weights.new_tensor(costs)[:, None] * weights[used],
         kernel,
     )
-    linear = _linear(examples, task, settings.svm.shape_weight)
-    features = examples.features[columns if linear is None else torch.cat([columns, examples.slow])]
+    shape, linear = _linear(examples, task, settings.shape_weight / _LOG_ODDS_PER_SVM_MARGIN)
+    features = examples.features[torch.cat([columns, shape])]
     return [Classifier(task.window, features, low, span, machine, linear) for machine in fitted]
 
 
-def _linear(examples: Examples, task: Task, weight: float) -> Linear | None:
-    """A firmly regularised logistic regression on the face's shape, to add to the SVM.
+def _linear(examples: Examples, task: Task, weight: float) -> tuple[Tensor, Linear | None]:
+    """A firmly regularised logistic regression on the face's shape, and the columns it reads.
 
     Stumps see one distance at a time, and so miss that a smile is a wide mouth *for that face*.
     A sum of all distances has that, and carries over to other people and cameras best.
     """
-    if not (weight and len(examples.slow)):
-        return None
+    columns = examples.space.shape_columns(examples.features, moving=task.role != "activation")
+    if not (weight and len(columns)):
+        return columns[:0], None
     weights, positive = _balanced(examples, task), examples.take(task.positive).long()
     penalty = _PENALTY * float(task.rows.sum())
-    fitted = fit_logistic(examples.values[:, examples.slow], positive, 2, weights, penalty=penalty)
-    scale = weight / _LOG_ODDS_PER_MARGIN
-    return Linear(scale * fitted.weight.diff(dim=0)[0].float(), scale * float(fitted.bias.diff()))
+    fitted = fit_logistic(examples.values[:, columns], positive, 2, weights, penalty=penalty)
+    slopes, intercept = fitted.weight.diff(dim=0)[0].float(), float(fitted.bias.diff())
+    return columns, Linear(weight * slopes, weight * intercept)
 
 
 def _balanced(examples: Examples, task: Task) -> Tensor:

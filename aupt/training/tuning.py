@@ -81,7 +81,7 @@ def _candidates(
     examples: Examples, task: Task, stumps: Stumps, settings: Settings
 ) -> Iterator[tuple[Choice, Classifier]]:
     if task.role != "activation":
-        yield (task.window, task.C, task.gamma), as_classifier(examples, task, stumps)
+        yield (task.window, task.C, task.gamma), as_classifier(examples, task, stumps, settings)
         return
     costs, gammas = _grid(task, settings)
     for gamma in gammas:

@@ -36,7 +36,7 @@ def test_the_same_seed_gives_the_same_file(aupt_cli, tmp_path):
         "features=lpq_top svm.kernel=linear svm.C=1 markov.activation=false markov.prior_weight=1",
         "features=lbp selection=random selection.random_frames=100 svm.kernel=rbf svm.C=auto",
         "features=lpq svm.kernel=poly regions=false intensity.levels=5 intensity.guided=false",
-        "intensity.classifier=svm svm.shape_weight=0",
+        "intensity.classifier=svm shape_weight=0",
         "selection=bootstrap fps=12.5",
     ],
 )

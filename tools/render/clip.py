@@ -12,7 +12,7 @@ from tools.render.camera import Camera
 from tools.render.creases import Creases
 from tools.render.curves import Take
 from tools.render.identity import Person
-from tools.render.labels import JAW_DROP, LIP_GAP, Label, label, measured_labels
+from tools.render.labels import JAW_DROP, LIP_GAP, Label, label, measured_labels, passes_for_speech
 from tools.render.light import Light, Shader
 from tools.render.motion import Motion, move
 from tools.render.mouth import MouthGauge
@@ -45,7 +45,12 @@ def perform(
     gauge = MouthGauge(person.avatar)
     meshes = map(person.avatar.posed, weights)
     lip_gap, jaw_drop = np.array([(gauge.lip_gap(m), gauge.jaw_drop(m)) for m in meshes]).T
-    labels = [label(au, event, take.frames) for au, events in script.items() for event in events]
+    labels = [
+        label(au, event, take.frames)
+        for au, events in script.items()
+        for event in events
+        if not (au == "AU12" and passes_for_speech(event, speech.voice))
+    ]
     labels += measured_labels("AU25", lip_gap, LIP_GAP)
     labels += measured_labels("AU26", jaw_drop, JAW_DROP)
     return Performance(

@@ -48,6 +48,11 @@ def label(au: str, event: Event, frames: int) -> Label:
     return Label(au, start, apex_start, apex_end, end, level)
 
 
+def passes_for_speech(smile: Event, voice: np.ndarray) -> bool:
+    """A smile below level C while talking is too like the spread lips of speech to be coded."""
+    return smile.peak < LEVELS[1] and voice[max(smile.start, 0) : smile.end + 1].mean() > 0.3
+
+
 def measured_labels(au: str, curve: np.ndarray, scale: Scale) -> list[Label]:
     """Events where the curve is surely present, and `unknown` where it is too small to call."""
     labels = []
