@@ -23,7 +23,7 @@ def predict(
     video: PathLike,
     *,
     model: PathLike = "starter",
-    aus: str | Iterable[str | int] | None = None,
+    aus: str | int | Iterable[str | int] | None = None,
     faces: int = 1,
     face: Side | None = None,
     neutral: PathLike | tuple[float, float] | None = None,

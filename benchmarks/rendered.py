@@ -28,7 +28,7 @@ CORPUS = "--style posed --subjects 6 --clips 1 --frames 150 --size 256 --seed 2"
 
 def groups(manifest: Path, overrides: list[str]) -> None:
     evaluation = cross_validate(manifest, load_settings([*SETTINGS, *overrides]))
-    columns = ["events", "auc", "f1", "event_f1", "f1_onset", "f1_apex", "f1_offset", "auc_level"]
+    columns = ["events", "auc", "f1", "event_f1", "f1_onset", "f1_apex", "f1_offset"]
     print(evaluation.scores().wide[columns].round(2).to_string())
     rows = {}
     for trait in ("skin", "sex"):

@@ -1,3 +1,4 @@
+import os
 from dataclasses import dataclass
 
 import pytest
@@ -6,12 +7,17 @@ from aupt import DEMO_CLIP
 from aupt.cli import main
 from aupt.video import open_video
 
+# The tests run on all cores at once, and torch's threads would only wait for each other.
+os.environ["OMP_NUM_THREADS"] = "1"
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _face_cache(tmp_path_factory):
     """One cache for all tests, so that each clip is tracked once and the user's is left alone."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("AUPT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("AUPT_CACHE", str(shared / "cache"))
         yield
 
 

@@ -16,7 +16,9 @@ CHECKED = (2, 4, 12, 25, 45)
 CORPUS = "--exclude Hispanic_F_2 --people 6 --clips 1 --stills 3 --frames 160"
 """The avatar left out is the demo clip's."""
 SETTINGS = [
-    "selection.max_frames=10000",
+    "selection.max_frames=12000",
+    "features.max_yaw=40",
+    "features.max_pitch=35",
     f"unchecked={[au for au in AUS if au not in CHECKED]}",
 ]
 

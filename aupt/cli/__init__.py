@@ -20,9 +20,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (predict, study, extract, inspect, train, evaluate):
-    for command in module.COMMANDS:
-        app.command()(command)
+for command in (
+    *(predict.demo, predict.predict, study.summarize, study.segment, study.compare),
+    *(extract.extract, inspect.inspect, train.train, evaluate.evaluate, extract.cache),
+):
+    app.command()(command)
 
 
 def _show_version(asked: bool) -> None:

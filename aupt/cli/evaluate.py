@@ -70,6 +70,3 @@ def _print_scores(table: "pd.DataFrame", rows: list[str]) -> None:
 
     wide = table.pivot_table("value", rows, "metric", sort=False)
     print_table(wide.filter(_SHOWN).reset_index().rename_axis(columns=None), digits=3)
-
-
-COMMANDS = (evaluate,)

@@ -86,6 +86,3 @@ def cache(
     print(f"Videos:  {sum(not entry.is_draft for entry in found)}")
     print(f"Size:    {decimal(size)}")
     print(f"Limit:   {decimal(cache_folder.cache_limit())} (AUPT_CACHE_GB changes it)")
-
-
-COMMANDS = (extract, cache)

@@ -18,6 +18,3 @@ def inspect(data: Data, overrides: Overrides = None) -> None:
     count = len(found.problems)
     print(f"\n{count or 'No'} problem{'s' * (count != 1)} found", flush=True)
     found.problems.raise_any()
-
-
-COMMANDS = (inspect,)

@@ -87,6 +87,3 @@ def predict(
     report = predict_files(inputs, output, options, Terminal())
     print(report.summary(output))
     report.failures.raise_any()
-
-
-COMMANDS = (demo, predict)

@@ -89,6 +89,3 @@ def compare(
     if output:
         with staged(output) as draft:
             write_csv(table.round(6), draft)
-
-
-COMMANDS = (summarize, segment, compare)

@@ -28,6 +28,3 @@ def train(
     print(f"Trained on {source.subjects} subjects, {source.clips} clips, {source.frames} frames")
     if plain := [detector.au for detector in model.detectors if detector.phases == "from_score"]:
         print(f"Without phases in the labels, {', '.join(plain)} take theirs from the score")
-
-
-COMMANDS = (train,)

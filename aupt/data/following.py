@@ -4,7 +4,8 @@ from aupt.formats.clip import Clip
 from aupt.pipeline.cache import FaceCache
 from aupt.pipeline.progress import Advance
 from aupt.pipeline.settings import FeatureSettings
-from aupt.pipeline.trace import Trace, Tracer, face_on
+from aupt.pipeline.sides import face_on_side
+from aupt.pipeline.trace import Trace, Tracer
 
 
 def follow_subject(
@@ -21,4 +22,4 @@ def follow_subject(
             tracer.feed(track)
         advance(len(tracks[0]))
     traces = [tracer.finish() for tracer in tracers]
-    return (face := face_on(clip.face, traces)), traces[face]
+    return (face := face_on_side(clip, [trace.x for trace in traces])), traces[face]

@@ -138,7 +138,7 @@ class FaceFinder:
             batch = torch.from_numpy(pictures[rows]).to(self._device).permute(0, 3, 1, 2)
             return [output.cpu() for output in network(batch)]
 
-        with torch.inference_mode(), _full_precision(self._device):
+        with torch.inference_mode(), _full_precision(self._device), _one_thread():
             parts = in_fitting_parts(run, len(pictures))
         return [np.concatenate(own, dtype=np.float64) for own in zip(*parts, strict=True)]
 
@@ -156,6 +156,20 @@ def _full_precision(device: torch.device) -> Iterator[None]:
             restore.callback(setattr, operator, "fp32_precision", operator.fp32_precision)
             operator.fp32_precision = "ieee"
         yield
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Torch rounds differently on several threads, and landmarks should not depend on the cores.
+
+    These networks are too small to gain from a second; run a video on each core instead.
+    """
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def _to_picture(points: NDArray[np.float64], squares: Squares, size: int) -> NDArray[np.complex128]:

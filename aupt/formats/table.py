@@ -106,7 +106,7 @@ def _sheets(path: Path, content: bytes) -> Iterator[Sequence[Sequence[object]]]:
                 raise InputError(f"{path}: unpacks to more than {MAX_BYTES // 10**6} MB; use CSV")
     with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
         for name in book.sheet_names:
-            sheet = book.get_sheet_by_name(name)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
             rows, columns = (last + 1 for last in sheet.end or (0, 0))
             if rows * columns > MAX_CELLS:
                 raise InputError(

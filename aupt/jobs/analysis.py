@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-import numpy as np
 import torch
 
 from aupt.errors import InputError, UsageError
@@ -17,15 +16,13 @@ from aupt.model.predictor import Predictor
 from aupt.pipeline.baseline import find_baselines
 from aupt.pipeline.observation import Observation, open_spool
 from aupt.pipeline.progress import Advance, paced
-from aupt.pipeline.trace import Trace, face_on
+from aupt.pipeline.sides import face_on_side
 from aupt.report.result import FaceResult, Result
 from aupt.video import Frame
 
 MAX_FACES = 16
 _LOOK_S = (2.0, 5.0)
 """The seconds between two looks for other faces: at first, and later on."""
-_MIDDLE = 0.05
-"""A face this close to the middle, as a share of the picture's width, is on neither side."""
 
 
 @dataclass(frozen=True)
@@ -75,9 +72,10 @@ class Analyser:
         observations = self._predictor.observe(paced(stretches, clip.video, advance), spool)
         if clip.face is None:
             return _Seen(observations, notes)
-        traces = [observation.trace for observation in observations]
-        meant = face_on(clip.face, traces)
-        notes += _check_alone(clip, traces[meant], traces[1 - meant])
+        places = [observation.trace.x for observation in observations]
+        meant = face_on_side(clip, places)
+        if sum(len(x) > 0 for x in places) == 1:
+            notes.append(f"only one face was seen; it is on the {clip.face}, so it was followed")
         return _Seen([observations[meant]], notes)
 
     def _watched(self, clip: Clip, followed: int, notes: list[str]) -> Iterator[Frame]:
@@ -116,18 +114,3 @@ class Analyser:
                     trace.tracked, trace.placement, estimates, trace.portrait, baseline.source
                 )
             yield Result.of(clip.name, trace.time_s, faces, self.model.unchecked, own.notes)
-
-
-def _check_alone(clip: Clip, meant: Trace, other: Trace) -> list[str]:
-    """With nobody beside it, only its place in the picture says which of the two a face is."""
-    if other.tracked.any() or not meant.tracked.any():
-        return []
-    width = next(iter(clip.video)).image.shape[1]
-    place = np.median(meant.placement[meant.tracked, 0]) / width
-    side = "left" if place < 0.5 - _MIDDLE else "right" if place > 0.5 + _MIDDLE else "middle"
-    if side != clip.face:
-        raise InputError(
-            f"{clip.video.path}: the {clip.face} face is asked for, but the only face seen is in"
-            f" the {side} of the picture; name no side to follow that one"
-        )
-    return [f"only one face was seen; it is in the {side} of the picture, so it was followed"]

@@ -26,6 +26,7 @@ from aupt.pipeline.outputs import Outputs
 from aupt.pipeline.parallel import in_threads
 from aupt.pipeline.progress import SILENT, Advance, Progress, paced
 from aupt.pipeline.settings import FeatureSettings
+from aupt.pipeline.sides import face_on_side
 from aupt.pipeline.space import make_descriptor
 from aupt.pipeline.staging import nearest_existing
 from aupt.training.settings import Trainer
@@ -94,7 +95,8 @@ class _Extractor:
 
         def write(path: Path) -> None:
             stretches = paced(self._tracker.track(frames, clip.faces), clip.video, advance)
-            share = extract(stretches, clip.face, self._descriptor, self._features, path)
+            choose = partial(face_on_side, clip) if clip.face else None
+            share = extract(stretches, choose, self._descriptor, self._features, path)
             facts["tracked"] = round(share, 4)
             if share < 0.5:
                 report.notes.append(f"{clip.video.path}: found a face in {share:.0%} of frames")

@@ -5,7 +5,7 @@ They take arrays or tensors, compute on the device of the training X and return 
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import torch
@@ -16,7 +16,7 @@ from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor
 
-from aupt.learn.boosting import boost
+from aupt.learn.boosting import Stumps, boost
 from aupt.learn.svm import Kernel, fit_machines
 
 Data = ArrayLike | Tensor
@@ -115,7 +115,8 @@ class GentleBoost(_BinaryProblems):
     @property
     def feature_importances_(self) -> NDArray:
         """The share of all stumps that use each feature, so that `SelectFromModel` works."""
-        used = torch.cat([stumps.feature for stumps in self.models_]).cpu().numpy()
+        fitted = cast(Sequence[Stumps], self.models_)
+        used = torch.cat([stumps.feature for stumps in fitted]).cpu().numpy()
         return np.bincount(used, minlength=self.n_features_in_) / len(used)
 
     def predict_proba(self, X: Data) -> NDArray:

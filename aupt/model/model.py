@@ -52,10 +52,12 @@ class Model:
     def classifiers(self) -> Sequence[Classifier]:
         return [classifier for detector in self.detectors for classifier in detector.classifiers]
 
-    def select(self, aus: str | Iterable[str | int] | None) -> "Model":
+    def select(self, aus: str | int | Iterable[str | int] | None) -> "Model":
         """The model of some AUs: a list, "12,45", "all", or None for the checked ones."""
         if aus is None:
             aus = [au for au in self.aus if au not in self.unchecked]
+        elif isinstance(aus, int):
+            aus = [aus]
         elif isinstance(aus, str):
             aus = self.aus if aus.casefold() == "all" else aus.strip("[]").replace(",", " ").split()
         try:

@@ -2,7 +2,7 @@
 
 import math
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
@@ -16,14 +16,14 @@ from numpy.typing import NDArray
 from aupt.face import Track
 from aupt.face.registration import FACE_SIZE
 from aupt.features import Descriptor
-from aupt.formats.clip import Side
 from aupt.formats.feature_file import FeatureWriter, write_features
 from aupt.pipeline.parallel import in_threads, interruptible
 from aupt.pipeline.pieces import Cutter, Piece
 from aupt.pipeline.rows import Rows
 from aupt.pipeline.sampling import Sampler
 from aupt.pipeline.settings import FeatureSettings
-from aupt.pipeline.trace import furthest, locate
+from aupt.pipeline.sides import Places
+from aupt.pipeline.trace import locate
 
 _CHUNK = 64
 _LANDMARK_BYTES = 4800
@@ -43,17 +43,17 @@ def bytes_per_frame(descriptor: Descriptor) -> float:
 
 def extract(
     stretches: Iterable[tuple[Track, ...]],
-    side: Side | None,
+    choose: Callable[[Places], int] | None,
     descriptor: Descriptor,
     settings: FeatureSettings,
     path: Path,
 ) -> float:
-    """Write the face on ``side``, or the only one, and give the share of frames that show it."""
+    """Write the only face, or the one of two that is chosen, and give the share that shows it."""
     with ExitStack() as stack:
         target = stack.enter_context(path.open("w+b"))
-        # Which of two people is on that side is known only after the last frame.
+        # Which of two people is meant is known only after the last frame.
         files = [target]
-        if side:
+        if choose:
             files = [stack.enter_context(TemporaryFile(dir=path.parent)) for _ in range(2)]
         with ExitStack() as writing:
             writers = [write_features(f, stored_settings(settings), in_threads) for f in files]
@@ -62,8 +62,8 @@ def extract(
                 for recorder, track in zip(recorders, tracks, strict=True):
                     recorder.feed(track)
             places, shares = zip(*(recorder.finish() for recorder in recorders), strict=True)
-        meant = furthest(side, places)
-        if side:
+        meant = choose(places) if choose else 0
+        if choose:
             files[meant].seek(0)
             shutil.copyfileobj(files[meant], target)
     return shares[meant]

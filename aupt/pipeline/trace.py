@@ -1,6 +1,5 @@
 """All that is kept in memory of one face in one clip: under 1 kB a frame."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +10,6 @@ from torch import Tensor
 from aupt.face import Track, face_box, frontalise, head_pose
 from aupt.facs import Times, frame_period
 from aupt.features.measures import POINTS
-from aupt.formats.clip import Side
 from aupt.pipeline.rows import Rows
 from aupt.pipeline.sampling import LONGEST_STEP_S, Sampler, Samples, blend
 from aupt.pipeline.settings import FeatureSettings
@@ -43,6 +41,11 @@ class Trace:
         moved = np.hypot(*(after - before)[:, :2].T) > _MOVED * before[:, 2]
         resized = np.abs(np.log(after[:, 2] / before[:, 2])) > np.log(_RESIZED)
         return frames[gaps + 1][moved | resized]
+
+    @property
+    def x(self) -> NDArray[np.float32]:
+        """The face's x in the frames that show it."""
+        return self.placement[self.tracked, 0]
 
 
 class Tracer:
@@ -106,16 +109,3 @@ def locate(
 def shapes_of(track: Track) -> Tensor:
     """(T, P, 2) the points that geometry uses, with the head's pose removed."""
     return frontalise(track.landmarks)[:, POINTS, :2]
-
-
-def face_on(side: Side | None, traces: Sequence[Trace]) -> int:
-    """Which of the faces followed is furthest to one side. Without a side it is the first."""
-    return furthest(side, [trace.placement[trace.tracked, 0] for trace in traces])
-
-
-def furthest(side: Side | None, places: Sequence[NDArray[np.float32]]) -> int:
-    """The same, from each face's x in the frames that show it."""
-    seen = {index: np.median(x) for index, x in enumerate(places) if len(x)}
-    if side is None or not seen:
-        return 0
-    return (min if side == "left" else max)(seen, key=seen.__getitem__)

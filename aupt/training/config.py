@@ -29,10 +29,11 @@ if TYPE_CHECKING:
     from aupt.data import CorpusModule  # It imports Lightning, which takes seconds.
 
 CONFIG_MODULE = "aupt.conf"
+_DATA = Path(str(files(CONFIG_MODULE)), "data")
 _GROUPS = ("data", "test_data", "features", "selection", "experiment", "hydra/launcher")
 
 # Whatever `data=` can be, `test_data=` can be too.
-for _option in Path(str(files(CONFIG_MODULE)), "data").glob("*.yaml"):
+for _option in _DATA.glob("*.yaml"):
     ConfigStore.instance().store(
         _option.stem, {"defaults": [f"/data/{_option.stem}@_here_"]}, "test_data"
     )
@@ -81,7 +82,7 @@ def _advice(error: Exception, overrides: Sequence[str]) -> str:
         group, _, name = str(error.missing_cfg_file).rpartition("/")
         advice = f"there is no {group}={name}; choose from {', '.join(error.options or ())}"
         if group == "hydra/launcher" and (extra := re.match("joblib|submitit", name)):
-            advice += f", or pip install 'aupt[{extra[0]}]'"
+            advice += f', or in the clone run pip install ".[{extra[0]}]"'
         return advice
     if isinstance(error, OverrideParseException):
         return f"cannot read {error.override!r}; write KEY=VALUE, as aus=[12,45]"
@@ -129,7 +130,7 @@ def _keys(node: object, prefix: str = "") -> Iterator[str]:
 
 def _typed_options(group: str, config: dict[str, Any]) -> dict[str, Any]:
     """As the signature of the data module wants them. Its first parameter is the path."""
-    if all(value is None for key, value in config.items() if key != "_target_"):
+    if config == OmegaConf.load(_DATA / "manifest.yaml"):
         return config  # Importing the module would make `aupt extract` wait for Lightning.
     module = get_class(config["_target_"])
     _, *parameters = signature(module, eval_str=True).parameters.values()

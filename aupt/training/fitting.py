@@ -23,6 +23,9 @@ from aupt.training.settings import Settings
 from aupt.training.tasks import Role, Task, fit_tasks
 from aupt.training.tuning import tuned
 
+_PRIVATE = ("data", "test_data", "trainer")
+"""Settings that a model does not keep: they can name people, or only say where it was fitted."""
+
 
 def fit_model(corpus: Corpus, aus: Sequence[str], settings: Settings, name: str) -> Model:
     """``name`` says what the corpus is, in messages and in the model's provenance."""
@@ -49,7 +52,7 @@ def fit_model(corpus: Corpus, aus: Sequence[str], settings: Settings, name: str)
         clips=len(codings),
         frames=sum(coding.length for coding in codings),
         events={au: sum(len(find_events(coding.phases(au))) for coding in codings) for au in aus},
-        settings=asdict(settings),
+        settings={key: value for key, value in asdict(settings).items() if key not in _PRIVATE},
     )
     space = corpus.space
     return Model(space.fps, space.settings, mean, tuple(detectors), settings.unchecked, provenance)

@@ -24,7 +24,7 @@ def mean_shape(corpus: Corpus) -> Tensor:
 def fit_gauge(corpus: Corpus, au: str, mean: Tensor, settings: Intensity) -> Gauge:
     """From the frames in which the AU is active: the graded ones, and others on their way there."""
     phases = corpus.phases(au)
-    active = phases > Phase.NEUTRAL
+    active = _seen_from_rest(phases > Phase.NEUTRAL, corpus.subjects)
     levels = place_on_scale(corpus.levels(au), settings.levels)
     rows = np.union1d(*(_spread(np.flatnonzero(active & m)) for m in (levels > -1, levels == -1)))
     projection = _projection(region_of(au), settings.guided).to(mean.device)
@@ -41,6 +41,16 @@ def fit_gauge(corpus: Corpus, au: str, mean: Tensor, settings: Intensity) -> Gau
         classifier=settings.classifier,
     )
     return Gauge(projection.float(), intensity)
+
+
+def _seen_from_rest(active: np.ndarray, subjects: np.ndarray) -> np.ndarray:
+    """Without the people who show the AU most of the time, unless that is everyone.
+
+    Their median face holds the AU, so their strongest frames would seem the weakest.
+    """
+    _, person = np.unique(subjects, return_inverse=True)
+    resting = np.bincount(person, active) <= np.bincount(person) / 2
+    return kept if (kept := active & resting[person]).any() else active
 
 
 def _projection(region: Region, guided: bool) -> Tensor:

@@ -32,7 +32,7 @@ def fit_chain(margins: Tensor, phases: Phases, run: NDArray[np.int64], markov: M
     steps = coded[:-1] & coded[1:] & (run[:-1] == run[1:])
     counts = (possible > 0).astype(float)
     np.add.at(counts, (phases[:-1][steps], phases[1:][steps]), 1)
-    prior = np.bincount(phases[coded], minlength=_STATES) + 1.0
+    prior = np.bincount(phases[coded], minlength=_STATES).astype(np.float64) + 1
 
     def log_shares(values: NDArray[np.float64]) -> Tensor:
         return torch.from_numpy(values / values.sum(-1, keepdims=True)).log().to(margins.device)

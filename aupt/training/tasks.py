@@ -22,6 +22,7 @@ from aupt.training.settings import Settings
 Role = Literal["activation", "onset", "offset"]
 
 _PENALTY = 0.02
+_LOG_ODDS_PER_BOOSTED_MARGIN = 2
 _LOG_ODDS_PER_SVM_MARGIN = 3
 
 
@@ -95,7 +96,7 @@ def boosted(examples: Examples, tasks: Sequence[Task], settings: Settings) -> li
 def as_classifier(examples: Examples, task: Task, stumps: Stumps, settings: Settings) -> Classifier:
     columns, renumbered = stumps.feature.unique(return_inverse=True)
     low = torch.zeros(len(columns), device=columns.device)
-    shape, linear = _linear(examples, task, settings.shape_weight)
+    shape, linear = _linear(examples, task, settings.shape_weight / _LOG_ODDS_PER_BOOSTED_MARGIN)
     features = examples.features[torch.cat([columns, shape])]
     machine = replace(stumps, feature=renumbered)
     return Classifier(task.window, features, low, low + 1, machine, linear)

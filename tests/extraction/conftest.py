@@ -2,7 +2,6 @@ import shutil
 from itertools import islice
 
 import pytest
-import torch
 
 from aupt.face import FaceTracker, Track
 from aupt.video import open_video
@@ -53,12 +52,3 @@ def contents():
         for path in root.rglob("*")
         if path.is_file()
     }
-
-
-@pytest.fixture(autouse=True)
-def _one_thread():
-    """Clips are then done in a known order, and forked processes use no thread pool."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)

@@ -1,6 +1,7 @@
 import json
 import pickle
 import shutil
+from functools import partial
 from pathlib import Path
 
 import h5py
@@ -11,9 +12,12 @@ import torch
 import aupt
 from aupt.face import Track, head_pose
 from aupt.features import LBP, LBPTOP, LPQ, LPQTOP
+from aupt.formats.clip import Clip
 from aupt.pipeline.extraction import bytes_per_frame, extract
 from aupt.pipeline.settings import FeatureSettings
+from aupt.pipeline.sides import face_on_side
 from aupt.pipeline.space import make_descriptor
+from aupt.video import open_video
 
 FIXTURE = Path(__file__).parents[1] / "data" / "features-v1.h5"
 RUNS = [(2, 3), (4, 6), (7, 150), (160, 297)]
@@ -34,7 +38,8 @@ def write(path, settings, *tracks, side=None, step=16):
         tuple(track[start : start + step] for track in tracks)
         for start in range(0, len(tracks[0]), step)
     )
-    extract(stretches, side, make_descriptor(settings), settings, path)
+    choose = side and partial(face_on_side, Clip("pair", open_video(path), face=side))
+    extract(stretches, choose, make_descriptor(settings), settings, path)
     return path
 
 

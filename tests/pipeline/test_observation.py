@@ -1,16 +1,20 @@
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 import pytest
 import torch
 
+from aupt import DEMO_CLIP
+from aupt.face import FaceTracker
 from aupt.facs import runs
 from aupt.features import LPQTOP
 from aupt.pipeline.columns import Columns
 from aupt.pipeline.observation import observe
+from aupt.pipeline.parallel import in_threads
 from aupt.pipeline.settings import FeatureSettings
 from aupt.pipeline.space import FeatureSpace
+from aupt.video import open_video
 
 SPACE = FeatureSpace(FeatureSettings(blocks=(4, 4)), 25, torch.device("cpu"))
 
@@ -78,3 +82,18 @@ def test_regions_cover_the_face_and_keep_to_their_half():
     assert upper | lower == set(SPACE.features_in("whole").tolist()) == set(range(SPACE.n_features))
     assert {feature // 768 for feature in upper if feature < SPACE.n_bins} == set(range(8))
     assert {feature // 768 for feature in lower if feature < SPACE.n_bins} == set(range(8, 16))
+
+
+def test_threads_change_no_landmark(demo_track):
+    frames, tracker = list(islice(open_video(DEMO_CLIP), 48)), FaceTracker()
+
+    def landmarks(_):
+        return next(tracker.track(frames))[0].landmarks
+
+    torch.set_num_threads(2)
+    try:
+        results = [landmarks(None), *in_threads(landmarks, range(2))]
+        assert torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(1)
+    assert all(torch.equal(result, demo_track.landmarks[: len(result)]) for result in results)

@@ -8,6 +8,7 @@ from aupt.facs import Phase
 from aupt.model.storage import load_model
 from aupt.training.config import load_settings
 from aupt.training.evaluation import evaluate_model, train
+from aupt.training.gauging import _seen_from_rest
 from tests.corpus import CORPUS, MANIFEST, QUICK
 
 
@@ -26,6 +27,7 @@ def test_the_same_seed_gives_the_same_file(aupt_cli, tmp_path):
     a, b, c = ((tmp_path / name).read_bytes() for name in "abc")
     assert a == b != c
     assert str(CORPUS).encode() not in a
+    assert b"exclude" not in a
     source = load_model(tmp_path / "a").provenance
     assert (source.subjects, source.clips, source.frames) == (6, 6, 600)
 
@@ -66,3 +68,9 @@ def test_labels_without_phases_or_levels_still_train(tmp_path):
         assert np.median(outcome.estimate.intensity[outcome.truth == Phase.APEX]) > np.median(
             outcome.estimate.intensity[outcome.truth == Phase.NEUTRAL]
         )
+
+
+def test_intensity_is_not_learned_from_people_who_never_rest():
+    active, subjects = np.array([1, 1, 1, 0, 1, 0, 0, 0], bool), np.repeat(["held", "brief"], 4)
+    assert np.flatnonzero(_seen_from_rest(active, subjects)).tolist() == [4]
+    assert _seen_from_rest(active[:4], subjects[:4]).tolist() == active[:4].tolist()

@@ -1,0 +1,33 @@
+"""Which of two people a clip means."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aupt.errors import InputError
+from aupt.formats.clip import Clip
+
+_MIDDLE = 0.05
+"""A lone face this near the middle, as a share of the picture's width, is on neither side."""
+
+Places = Sequence[NDArray[np.float32]]
+"""For each face followed, its x in the frames that show it."""
+
+
+def face_on_side(clip: Clip, places: Places) -> int:
+    """The face that is furthest to the clip's side. Without a side it is the first."""
+    seen = {index: float(np.median(x)) for index, x in enumerate(places) if len(x)}
+    if clip.face is None or not seen:
+        return 0
+    meant = (min if clip.face == "left" else max)(seen, key=seen.__getitem__)
+    if len(seen) == 1:
+        # With nobody beside it, only its place in the picture says which of the two it is.
+        place = seen[meant] / next(iter(clip.video)).image.shape[1] - 0.5
+        side = "left" if place < -_MIDDLE else "right" if place > _MIDDLE else "middle"
+        if side != clip.face:
+            raise InputError(
+                f"{clip.video.path}: the {clip.face} face is asked for, but the only face seen is"
+                f" in the {side} of the picture; name no side to follow that one"
+            )
+    return meant
