@@ -24,6 +24,7 @@ from aupt.video import open_video
 from benchmarks.variations import ALTERATIONS, altered_corpus, held
 
 COLUMNS = ["events", "auc", "f1", "precision", "recall", "event_f1", "false_events_per_min"]
+COLUMNS += ["f1_onset", "f1_apex", "f1_offset"]
 HEADLINE = ["AU2", "AU12", "AU25", "AU45"]
 
 

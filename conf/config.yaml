@@ -49,7 +49,7 @@ search:
   C: [0.001, 0.01, 0.1, 1.0, 10.0]
   gamma: [0.25, 1.0, 4.0]
 
-folds: null  # a number, or loso. null: the corpus's own folds, or else 5
+folds: null  # a number, or loso. null: the corpus's own folds, or else 5; 10 with window=auto
 protocol:
   split: folds  # phased: train on the subjects whose labels have phases, test on the others
   phase_clips: all  # with_au: judge phases only on the clips that hold the AU

@@ -54,6 +54,8 @@ def predict_files(
         job.analyser.check(clip)
     job.study.enrol(clips, inputs, options.faces, job.aus, job.unchecked)
     groups = options.shard.of(_by_person(clips, options.faces), lambda group: size_on_disk(*group))
+    # The largest first, so that no core is left with a long video when the others have ended.
+    groups = sorted(groups, key=lambda group: size_on_disk(*group), reverse=True)
     with progress.task("Predicting", sum(map(len, groups))) as advance:
         for done in in_threads(partial(job.run, advance=advance), groups):
             report.add(done)

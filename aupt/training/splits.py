@@ -9,12 +9,17 @@ from aupt.errors import InputError
 from aupt.facs import Phase
 from aupt.training.settings import Settings
 
+_PAPER_FOLDS = 10
+
 
 def split_subjects(clips: Sequence[CodedClip], settings: Settings, source: Path) -> list[Split]:
     subjects = frozenset(clip.subject for clip in clips)
     if settings.protocol.split == "phased":
         return [_phased(clips, subjects, source)]
-    return split_by_fold(clips, settings.folds, settings.seed, source)
+    folds = settings.folds
+    if folds is None and settings.window == "auto" and not any(c.clip.fold for c in clips):
+        folds = max(min(_PAPER_FOLDS, len(subjects)), 2)
+    return split_by_fold(clips, folds, settings.seed, source)
 
 
 def _phased(clips: Sequence[CodedClip], subjects: frozenset[str], source: Path) -> Split:

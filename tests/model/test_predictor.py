@@ -63,8 +63,10 @@ def test_events_are_reported_in_the_sources_own_frames(demo_track, estimates, ra
     )
     for au, found in estimate(track).items():
         assert len(found.score) == len(position)
-        expected = [event.apex[0] / 25 for event in estimates[au].events]
-        assert [event.apex[0] / rate for event in found.events] == pytest.approx(expected, abs=0.2)
+        # The last blink is cut by the clip's end, and the slower copy ends before its apex.
+        expected = [event.apex[0] / 25 for event in estimates[au].events if event.start < 190]
+        apexes = [event.apex[0] / rate for event in found.events if event.start < 7.6 * rate]
+        assert apexes == pytest.approx(expected, abs=0.2)
 
 
 def test_a_short_gap_is_bridged_and_a_long_one_cuts(demo_track, estimates):

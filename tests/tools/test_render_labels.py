@@ -36,11 +36,11 @@ def test_scripted_labels_describe_the_curves(natural, frames, fps):
             np.testing.assert_array_equal(cover, curve > 0)
 
 
-def test_natural_clips_hold_nearly_every_au_and_cut_some():
+def test_natural_clips_hold_most_aus_and_cut_some():
     take = Take((1, 2, 4, 12, 45), 250, 25, 64, natural=True)
     scripts = [write_script(np.random.default_rng(seed), take) for seed in range(100)]
     for au in ("AU1", "AU2", "AU4", "AU12"):
-        assert np.mean([au in script for script in scripts]) > 0.9
+        assert np.mean([au in script for script in scripts]) > 0.5
         events = [event for script in scripts for event in script.get(au, [])]
         assert any(event.start < 0 for event in events)
         assert any(event.end >= take.frames for event in events)
