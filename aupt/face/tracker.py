@@ -24,8 +24,11 @@ _BATCH_BYTES = 2**27
 class FaceTracker:
     """Finds, follows and registers faces. It keeps nothing from one video to the next.
 
-    >>> tracker = FaceTracker()
-    >>> track = Track.concatenate([first for (first,) in tracker.track(open_video(path))])
+    >>> from aupt import DEMO_CLIP
+    >>> from aupt.video import open_video
+    >>> stretches = FaceTracker().track(open_video(DEMO_CLIP))
+    >>> Track.concatenate([first for (first,) in stretches]).faces.shape
+    torch.Size([200, 200, 200])
     """
 
     def __init__(

@@ -99,6 +99,8 @@ class _Sheet:
 
     def __init__(self, height: float) -> None:
         self.figure = Figure((_WIDTH, height), dpi=_DPI)
+        # Jupyter takes a figure without axes or lines for empty, and shows nothing.
+        self.figure.lines.append(Line2D([], [], figure=self.figure))
         flip = Affine2D().scale(1 / _WIDTH, -1 / height).translate(0, 1)
         self._inches: Transform = flip + self.figure.transFigure
 

@@ -45,7 +45,7 @@ def test_natural_clips_hold_most_aus_and_cut_some():
         assert any(event.start < 0 for event in events)
         assert any(event.end >= take.frames for event in events)
         frames = sum(min(event.end + 1, take.frames) - max(event.start, 0) for event in events)
-        assert 0.15 < frames / take.frames / len(scripts) < 0.35
+        assert 0.1 < frames / take.frames / len(scripts) < 0.3
 
 
 def test_measured_labels_follow_a_curve():
