@@ -11,7 +11,18 @@ import aupt
 
 ROOT = Path(aupt.__file__).parent
 ORDER = [
-    *("errors", "facs", "metrics", "video", "face", "features", "learn", "formats", "pipeline"),
+    *(
+        "errors",
+        "simd",
+        "facs",
+        "metrics",
+        "video",
+        "face",
+        "features",
+        "learn",
+        "formats",
+        "pipeline",
+    ),
     *("model", "data", "training", "report", "jobs", "api", "cli", "__main__", "__init__"),
 ]
 
@@ -28,7 +39,7 @@ def test_each_folder_imports_only_those_before_it():
         own = path.relative_to(ROOT).parts[0].removesuffix(".py")
         allowed = ORDER[: ORDER.index(own) + 1]
         if own in ("features", "learn"):
-            allowed = ["errors", "facs", own]
+            allowed = ["errors", "simd", "facs", own]
         assert set(imported_parts(path)) <= set(allowed), path
 
 

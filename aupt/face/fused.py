@@ -15,9 +15,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from aupt.face import simd
 from aupt.face.blocks import BlazeBlock, Chain, Squeeze, Stem
-from aupt.face.simd import LANES
+from aupt.simd import if_above, loader, spreader, store
+
+LANES = 16
+load, spread = loader(LANES), spreader(LANES)
 
 Floats: TypeAlias = NDArray[np.float32]
 Four: TypeAlias = tuple[Any, Any, Any, Any]
@@ -107,39 +109,40 @@ def _each(vector: Any) -> Four:
 @_helper
 def _load(x: Floats, at: Four, offset: int) -> Four:
     return (
-        simd.load(x, at[0] + offset),
-        simd.load(x, at[1] + offset),
-        simd.load(x, at[2] + offset),
-        simd.load(x, at[3] + offset),
+        load(x, at[0] + offset),
+        load(x, at[1] + offset),
+        load(x, at[2] + offset),
+        load(x, at[3] + offset),
     )
 
 
 @_helper
 def _broadcast(x: Floats, at: Four, offset: int) -> Four:
     return (
-        simd.broadcast(x, at[0] + offset),
-        simd.broadcast(x, at[1] + offset),
-        simd.broadcast(x, at[2] + offset),
-        simd.broadcast(x, at[3] + offset),
+        spread(x[np.uintp(at[0] + offset)]),
+        spread(x[np.uintp(at[1] + offset)]),
+        spread(x[np.uintp(at[2] + offset)]),
+        spread(x[np.uintp(at[3] + offset)]),
     )
 
 
 @_helper
 def _multiply_add(values: Four, weight: Any, sums: Four) -> Four:
     return (
-        simd.multiply_add(values[0], weight, sums[0]),
-        simd.multiply_add(values[1], weight, sums[1]),
-        simd.multiply_add(values[2], weight, sums[2]),
-        simd.multiply_add(values[3], weight, sums[3]),
+        values[0] * weight + sums[0],
+        values[1] * weight + sums[1],
+        values[2] * weight + sums[2],
+        values[3] * weight + sums[3],
     )
 
 
 @_helper
 def _shortcut(x: Floats, at: int, pitch: int, channels: int, stride: int) -> Any:
-    value = simd.load(x, at)
+    value = load(x, at)
     if stride == 2:
         for offset in (channels, pitch, pitch + channels):
-            value = simd.maximum(value, simd.load(x, at + offset))
+            other = load(x, at + offset)
+            value = if_above(value, other, other)
     return value
 
 
@@ -173,33 +176,31 @@ def _layer(
 
             if kind == _BLOCK:
                 for channel in range(0, inputs, LANES):
-                    sums = _each(simd.zeros())
+                    sums = _each(spread(np.float32(0)))
                     for dy in range(3):
                         for dx in range(3):
-                            tap = simd.load(weights, start + 9 * channel + (3 * dy + dx) * LANES)
+                            tap = load(weights, start + 9 * channel + (3 * dy + dx) * LANES)
                             values = _load(x, at, corner + dy * pitch + dx * inputs + channel)
                             sums = _multiply_add(values, tap, sums)
                     for i in range(4):
-                        simd.store(mixed, in_mixed[i] + channel, sums[i])
+                        store(mixed, in_mixed[i] + channel, sums[i])
 
             source, origin = (mixed, in_mixed) if kind == _BLOCK else (x, at)
             runs, run = (3, 3 * inputs) if kind == _STEM else (1, inputs)
             for channel in range(0, outputs, LANES):
                 panel = panels + channel * panel_size
-                sums = _each(simd.load(weights, panel))
+                sums = _each(load(weights, panel))
                 for dy in range(runs):
                     for k in range(run):
-                        weight = simd.load(weights, panel + (2 + dy * run + k) * LANES)
+                        weight = load(weights, panel + (2 + dy * run + k) * LANES)
                         values = _broadcast(source, origin, dy * pitch + k)
                         sums = _multiply_add(values, weight, sums)
-                slope = simd.load(weights, panel + LANES)
+                slope = load(weights, panel + LANES)
                 for i in range(4):
                     value = sums[i]
                     if kind == _BLOCK and channel < inputs:
-                        value = simd.add(
-                            value, _shortcut(x, at[i] + channel, pitch, inputs, stride)
-                        )
-                    simd.store(out, to[i] + channel, simd.prelu(value, slope))
+                        value = value + _shortcut(x, at[i] + channel, pitch, inputs, stride)
+                    store(out, to[i] + channel, if_above(value, np.float32(0), value * slope))
 
 
 @_helper
@@ -215,7 +216,7 @@ def _clear_border(x: Floats, side: int, channels: int) -> None:
 @_helper
 def _copy(source: Floats, start: int, target: Floats, to: int, count: int) -> None:
     for i in range(0, count, LANES):
-        simd.store(target, to + i, simd.load(source, start + i))
+        store(target, to + i, load(source, start + i))
 
 
 @numba.njit(cache=True, nogil=True, **_OPTIONS)

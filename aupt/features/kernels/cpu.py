@@ -15,7 +15,7 @@ from torch import Tensor
 
 from aupt.features.grid import block_edges, count_dtype
 from aupt.features.kernels import loops
-from aupt.features.kernels.lanes import LANES
+from aupt.features.kernels.loops import LANES
 from aupt.features.operators import LocalPhase, Operator
 
 _TILE_HEIGHT, _TILE_WIDTH = 32, 256

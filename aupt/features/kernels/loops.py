@@ -9,7 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit, uint32, uintp
 
-from aupt.features.kernels.lanes import LANES, at_least, load, store
+from aupt.simd import NATIVE_LANES, at_least, loader, store
+
+LANES = NATIVE_LANES
+load = loader(LANES)
 
 Array = np.ndarray
 Taps = tuple[tuple[float, float], ...]

@@ -1,0 +1,137 @@
+"""Short vectors for the Numba kernels: some neighbouring numbers as one value.
+
+LLVM maps them to the registers of whatever processor it runs on. Its loop vectoriser gives up on
+loops that read as many rows as ours do, will not keep a tile of sums in registers, and never
+overlaps vector with scalar work such as counting. Nothing here checks bounds.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import config
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+# These are the features by which Numba's cache tells processors apart, so code never meets
+# buffers that were laid out for another width.
+_CHOSEN = config.CPU_FEATURES  # type: ignore[attr-defined]
+_FEATURES = get_host_cpu_features() if _CHOSEN is None else _CHOSEN
+NATIVE_LANES = 16 if "+avx512f" in _FEATURES else 8
+
+_primitive: Any = intrinsic  # Its stubs describe calls from Python, which never happen.
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: types.Number, width: int) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(f"Lanes({dtype}, {width})")
+
+
+@register_model(Lanes)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.width))
+
+
+def _address(context: Any, builder: Any, lanes: Lanes, signature: Any, values: Any) -> Any:
+    """Of element `values[1]` of the contiguous array `values[0]`, as that of a vector."""
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    element = builder.gep(data, [values[1]], inbounds=True)
+    return builder.bitcast(element, context.get_value_type(lanes).as_pointer())
+
+
+def _spread(builder: Any, value: Any, width: int) -> Any:
+    """A scalar in every lane; a vector as it is."""
+    if isinstance(value.type, ir.VectorType):
+        return value
+    vector = builder.insert_element(
+        ir.VectorType(value.type, width)(None), value, ir.IntType(32)(0)
+    )
+    return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), width)(None))
+
+
+def loader(width: int) -> Any:
+    """`load(array, index)`, which gives `array.flat[index : index + width]`."""
+
+    def load(_: Any, array: Any, index: Any) -> Any:
+        lanes = Lanes(array.dtype, width)
+
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return builder.load(_address(context, builder, lanes, signature, values), align=4)
+
+        return lanes(array, types.intp), emit
+
+    return _primitive(load)
+
+
+def spreader(width: int) -> Any:
+    """`spread(value)`, which gives a scalar in each of `width` lanes."""
+
+    def spread(_: Any, value: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return _spread(builder, values[0], width)
+
+        return Lanes(value, width)(value), emit
+
+    return _primitive(spread)
+
+
+@_primitive
+def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """`array.flat[index : index + width] = lanes`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, lanes, signature, values), align=4)
+
+    return types.void(array, types.intp, Lanes(array.dtype, lanes.width)), emit
+
+
+@_primitive
+def at_least(_: Any, left: Any, right: Any, bit: Any) -> Any:
+    """`(left >= right) << bit` in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        a, b, shift = (_spread(builder, value, left.width) for value in values)
+        return builder.shl(builder.zext(builder.fcmp_ordered(">=", a, b), shift.type), shift)
+
+    return Lanes(types.int32, left.width)(left, right, types.int32), emit
+
+
+@_primitive
+def if_above(_: Any, left: Any, right: Any, otherwise: Any) -> Any:
+    """`left if left > right else otherwise` in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        a, b, other = (_spread(builder, value, left.width) for value in values)
+        return builder.select(builder.fcmp_ordered(">", a, b), a, other)
+
+    return left(left, right, otherwise), emit
+
+
+def _define(operation: Callable[..., Any], instruction: str, dtype: Any, *flags: str) -> None:
+    """Give lanes of `dtype` an operator, whose right side may also be a scalar."""
+
+    @type_callable(operation)
+    def infer(_: Any) -> Any:
+        def result(left: Any, right: Any) -> Any:
+            fits = isinstance(left, Lanes) and left.dtype == dtype and right in (left, dtype)
+            return left if fits else None
+
+        return result
+
+    @lower_builtin(operation, Lanes, Lanes)
+    @lower_builtin(operation, Lanes, dtype)
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        right = _spread(builder, values[1], signature.return_type.width)
+        return getattr(builder, instruction)(values[0], right, flags=flags)
+
+
+# "contract" lets `a * b + c` be one instruction.
+_define(operator.add, "fadd", types.float32, "contract")
+_define(operator.sub, "fsub", types.float32, "contract")
+_define(operator.mul, "fmul", types.float32, "contract")
+_define(operator.or_, "or_", types.int32)
