@@ -1,11 +1,10 @@
-"""The descriptors against their baselines: `python -m benchmarks.descriptors [--device cuda]`.
+"""The descriptors against their baselines. Only the CPU's rows need scikit-image."""
 
-The CPU rows need scikit-image; the CUDA rows only torch and Triton.
-"""
-
-import argparse
-from collections.abc import Callable, Mapping
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,15 +14,21 @@ from torch.nn import functional
 
 from aupt.features import LBP, LBPTOP, LPQ, LPQTOP, Descriptor
 from aupt.features.grid import count_codes
+from benchmarks.table import Row, check_agreement
 from benchmarks.timing import race
 
+COUNTS = "LPQ-TOP counts, 200x200, 3x7x7"
+ON_GPU = Row(f"{COUNTS}, GPU", peer="`conv3d`", target="20x, and 1,000,000 frames/s on an H100")
 
-def read_video(path: Path, n_frames: int) -> Tensor:
-    import av
 
-    with av.open(path) as container:
-        frames = [f.reformat(200, 200, "gray").to_ndarray() for f in container.decode(video=0)]
-    return torch.from_numpy(np.stack(frames))[torch.arange(n_frames) % len(frames)]
+def read_video(folder: Path, n_frames: int) -> Tensor:
+    """The first video of a folder, grey at 200x200, and repeated if it is too short."""
+    from aupt.video import find_videos, open_video
+
+    frames = islice(open_video(min(find_videos(folder))), n_frames)
+    grey = torch.stack([torch.tensor(frame.image).float().mean(2) for frame in frames])
+    small = functional.interpolate(grey[None], (200, 200), mode="bilinear", antialias=True)[0]
+    return small.round().byte()[torch.arange(n_frames) % len(small)]
 
 
 def drifting_texture(n_frames: int, height: int = 200, width: int = 200) -> Tensor:
@@ -106,88 +111,88 @@ def skimage_codes(video: Tensor) -> None:
 
 
 def with_threads(n_threads: int, run: Callable[[], object]) -> None:
+    before = torch.get_num_threads()
     torch.set_num_threads(n_threads)
     run()
-    torch.set_num_threads(1)
+    torch.set_num_threads(before)
 
 
-def report(
-    work: str, n_frames: int, ours: Callable[[], object], peers: Mapping[str, Callable[[], object]]
-) -> None:
-    seconds = race({"aupt": ours, **peers})
-    for peer in peers:
-        print(
-            f"| {work} | {n_frames / seconds['aupt']:,.0f} | {peer} "
-            f"| {n_frames / seconds[peer]:,.0f} | {seconds[peer] / seconds['aupt']:.1f}x |"
-        )
+def duel(row: Row, ours: Callable[[], object], peer: Callable[[], object]) -> Row:
+    seconds = race({"aupt": ours, "peer": peer})
+    return replace(row, seconds=seconds["aupt"], peer_seconds=seconds["peer"])
 
 
-def report_counts(work: str, lpq: Descriptor, video: Tensor, *, pooled: bool = False) -> None:
+def against_conv3d(
+    row: Row, lpq: Descriptor, video: Tensor, *, pooled: bool = False
+) -> Iterator[Row]:
+    """A row for each way to write the baseline. The target is set against the first."""
+    torch.backends.cudnn.allow_tf32 = False  # It would change the baseline's codes.
     count = partial(conv3d_counts, lpq.to(video.device), video)
     peers: dict[str, Callable[[], Tensor]] = {
-        "conv3d, whole clip": partial(count, whole=True),
-        "conv3d, in pieces": count,
-        "conv3d, in pieces, tuned layout": partial(count, tuned_responses),
+        "`conv3d`, whole clip": partial(count, whole=True),
+        "`conv3d`, in pieces": count,
+        "`conv3d`, in pieces, tuned layout": partial(count, tuned_responses),
     }
     counts = lpq.counts(video)
-    for name, peer in peers.items():
-        moved = (peer() - counts).abs().sum() / 2 / counts.sum()
-        if moved > 5e-4:
-            raise SystemExit(f"{work}: {name} codes {moved:.2%} of the pixels otherwise")
+    moved = max(float((peer() - counts).abs().sum() / 2 / counts.sum()) for peer in peers.values())
+    check_agreement(f"{row.work}, share of codes that differ", moved, 5e-4)
     if pooled:
         peers = {name: partial(window_sums, peer, lpq.window) for name, peer in peers.items()}
-    report(work, len(video), partial(lpq if pooled else lpq.counts, video), peers)
+    seconds = race({"aupt": partial(lpq if pooled else lpq.counts, video), **peers})
+    for peer in peers:
+        yield Row(row.work, seconds["aupt"], peer, seconds[peer], row.target, len(video))
+        row = replace(row, work="the same", target="")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument("--video", type=Path, help="scaled to 200x200; default: a moving texture")
-    parser.add_argument("--wide", action="store_true", help="also other kernels, grids and sizes")
-    options = parser.parse_args()
-    scale = 1 if options.device == "cpu" else 32
-    video = (
-        read_video(options.video, 128 * scale) if options.video else drifting_texture(128 * scale)
-    )
-    video = video.to(options.device)
-    torch.set_num_threads(1)
-    torch.backends.cudnn.allow_tf32 = False  # It would change the baseline's codes.
+def cpu_rows(video: Tensor) -> Iterator[Row]:
+    yield from against_conv3d(Row(COUNTS, target="60x"), LPQTOP(), video)
+    count = partial(LPQTOP().counts, video.repeat(4, 1, 1))
+    row = Row("The same on two cores", peer="one core", target="1.8x", frames=4 * len(video))
+    yield duel(row, partial(with_threads, 2, count), partial(with_threads, 1, count))
+    row = Row("LPQ-TOP descriptors, window 11", target="20x")
+    yield from against_conv3d(row, LPQTOP(), video, pooled=True)
+    row = Row("LBP-TOP counts", peer="scikit-image", target="30x", frames=len(video))
+    yield duel(row, partial(LBPTOP().counts, video), partial(skimage_codes, video))
 
-    print("| Work | aupt, frames/s | Against | frames/s | Ratio |\n|---|--:|---|--:|--:|")
-    report_counts("LPQ-TOP counts", LPQTOP(), video)
-    report_counts("LPQ-TOP descriptors, window 11", LPQTOP(), video, pooled=True)
-    if video.is_cpu:
-        count = partial(LPQTOP().counts, video.repeat(4, 1, 1))
-        two_threads = partial(with_threads, 2, count)
-        report("LPQ-TOP counts, two threads", 4 * len(video), two_threads, {"one thread": count})
-        peer = partial(skimage_codes, video)
-        report(
-            "LBP-TOP counts", len(video), partial(LBPTOP().counts, video), {"scikit-image": peer}
-        )
+
+def gpu_rows(video: Tensor) -> Iterator[Row]:
+    yield from against_conv3d(ON_GPU, LPQTOP(), video)
+    row = Row("LPQ-TOP descriptors, window 11, GPU")
+    yield from against_conv3d(row, LPQTOP(), video, pooled=True)
+    for lbp in LBPTOP, LBP:
+        ours, definition = lbp().cuda().counts, lbp(backend="conv3d").cuda().counts
+        row = Row(f"{lbp.__name__} counts, GPU", peer="`conv3d`, float64", frames=len(video))
+        check_agreement(row.work, float((ours(video) - definition(video)).abs().max()), 0)
+        yield duel(row, partial(ours, video), partial(definition, video))
+
+
+def rows(args: Namespace) -> Iterator[Row]:
+    """On the first of `args.videos`, or else on a moving texture."""
+    video = read_video(args.videos, 128) if args.videos else drifting_texture(128)
+    if args.device == "cpu":
+        yield from cpu_rows(video)
+    if args.device == "cuda" and torch.cuda.is_available():
+        yield from gpu_rows(video.cuda().repeat(32, 1, 1))
     else:
-        for lbp in LBPTOP, LBP:
-            definition = partial(lbp(backend="conv3d").cuda().counts, video)
-            ours = partial(lbp().counts, video)
-            report(f"{lbp.__name__} counts", len(video), ours, {"conv3d, float64": definition})
-    if not options.wide:
-        return
-    for work, lpq, (n_frames, height, width) in [
-        ("LPQ", LPQ(), (32, 200, 200)),
-        ("3x3x3", LPQTOP((3, 3, 3)), (32, 200, 200)),
-        ("7x7x7", LPQTOP((7, 7, 7)), (32, 200, 200)),
-        ("5x15x15", LPQTOP((5, 15, 15)), (32, 200, 200)),
-        ("4x4 blocks", LPQTOP(blocks=(4, 4)), (32, 200, 200)),
-        ("25x25 blocks", LPQTOP(blocks=(25, 25)), (32, 200, 200)),
-        ("one frame", LPQTOP(), (1, 200, 200)),
-        ("five frames", LPQTOP(), (5, 200, 200)),
-        ("61x45", LPQTOP(), (128, 61, 45)),
+        yield ON_GPU
+
+
+def wide_rows(args: Namespace) -> Iterator[Row]:
+    """Other kernels, grids, frame sizes and lengths."""
+    scale = 1 if args.device == "cpu" else 32
+    for work, lpq, shape in [
+        ("LPQ", LPQ(), (32 * scale, 200, 200)),
+        ("3x3x3", LPQTOP((3, 3, 3)), (32 * scale, 200, 200)),
+        ("7x7x7", LPQTOP((7, 7, 7)), (32 * scale, 200, 200)),
+        ("5x15x15", LPQTOP((5, 15, 15)), (32 * scale, 200, 200)),
+        ("4x4 blocks", LPQTOP(blocks=(4, 4)), (32 * scale, 200, 200)),
+        ("25x25 blocks", LPQTOP(blocks=(25, 25)), (32 * scale, 200, 200)),
+        ("One frame", LPQTOP(), (1, 200, 200)),
+        ("Five frames", LPQTOP(), (5, 200, 200)),
+        ("61x45", LPQTOP(), (128 * scale, 61, 45)),
         ("720p", LPQTOP(), (4, 720, 1280)),
     ]:
-        clip = drifting_texture(n_frames * scale if n_frames > 5 else n_frames, height, width).to(
-            options.device
-        )
-        report_counts(work, lpq, clip)
-
-
-if __name__ == "__main__":
-    main()
+        if args.device == "cpu" or torch.cuda.is_available():
+            yield from against_conv3d(Row(work), lpq, drifting_texture(*shape).to(args.device))
+        else:
+            yield Row(work)

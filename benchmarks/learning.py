@@ -1,12 +1,10 @@
-"""The learners beside their peers, on seeded synthetic data and with the same threads.
+"""The learners beside their peers, on seeded synthetic data, on the CPU and with the same threads.
 
-python -m benchmarks.learning {boosting,settings,svm,viterbi}... [--problems K...]
-
-`boosting` needs lightgbm and xgboost, which are slow on 32 problems; `viterbi` needs hmmlearn.
+`python -m benchmarks.learning` shows what each of GentleBoost's settings does to its accuracy.
 """
 
-import argparse
-from collections.abc import Callable, Mapping
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -21,11 +19,13 @@ from torch import Tensor
 from aupt.learn.boosting import boost
 from aupt.learn.svm import Kernel, fit_machines
 from aupt.learn.viterbi import Viterbi
+from benchmarks.table import Row, check_agreement
 from benchmarks.timing import race
 
 ROWS, TEST_ROWS, FEATURES, ROUNDS = 1150, 2000, 76_800, 100
 BINS, SHRINKAGE = 16, 0.3
 FAST: dict[str, Any] = {"max_bins": BINS, "shortlist": 128, "refresh": 20}
+SCORE_GAP = 5e-3  # `SVC` stops at its default tolerance, 1e-3.
 
 
 def histograms(rows: int, features: int, problems: int, telling: float) -> tuple[Tensor, Tensor]:
@@ -83,51 +83,52 @@ def fit_xgboost(X: Tensor, y: Tensor) -> list[Callable[[Tensor], Any]]:
     return [partial(lambda m, rows: m.inplace_predict(rows.numpy()), m) for m in models]
 
 
-def compare_fits(X: Tensor, y: Tensor, fits: Mapping[str, Callable[..., Any]]) -> None:
-    """Time whole fits on the first rows, and score them on the last."""
+def compare_fits(
+    X: Tensor, y: Tensor, fits: Mapping[str, Callable[..., Any]]
+) -> tuple[dict[str, float], dict[str, float]]:
+    """The times of whole fits on the first rows, and their accuracies on the last."""
     training = X[:-TEST_ROWS], y[:-TEST_ROWS]
     seconds, models = timed({name: partial(fit, *training) for name, fit in fits.items()}, 1)
-    print(f"\nStumps, {len(training[0])} x {X.shape[1]}, {ROUNDS} rounds, {y.shape[1]} problem(s)")
+    accuracy = {}
     for name in fits:
         margins = np.stack([model(X[-TEST_ROWS:]) for model in models[name]], 1)
-        accuracy = ((margins > 0) == y[-TEST_ROWS:].numpy()).mean()
-        print(f"{seconds[name]:8.1f} s   test accuracy {accuracy:.3f}   {name}")
+        accuracy[name] = ((margins > 0) == y[-TEST_ROWS:].numpy()).mean()
+    return seconds, accuracy
 
 
-def boosting(problems: list[int]) -> None:
+def against_boosters(problems: int, target: str, **peers: Callable[..., Any]) -> Iterator[Row]:
     """All with the same bins and learning rate. The peers bin once for all problems."""
     X, y = histograms(ROWS + TEST_ROWS, FEATURES, 32, telling=0.01)
-    fits: dict[str, Callable[..., Any]] = {
-        "aupt, every feature in every round": partial(fit_aupt, max_bins=BINS, shrinkage=SHRINKAGE),
-        "aupt, shortlist": partial(fit_aupt, **FAST, shrinkage=SHRINKAGE),
-        "LightGBM": fit_lightgbm,
-        "XGBoost": fit_xgboost,
+    work = f"GentleBoost, {problems} x {ROWS:,} x {FEATURES:,}, {ROUNDS} rounds, {BINS} bins"
+    ours: dict[str, Callable[..., Any]] = {
+        work: partial(fit_aupt, max_bins=BINS, shrinkage=SHRINKAGE),
+        "The same with a shortlist": partial(fit_aupt, **FAST, shrinkage=SHRINKAGE),
     }
-    for count in problems:
-        compare_fits(X, y[:, :count], fits)
+    seconds, accuracy = compare_fits(X, y[:, :problems], ours | peers)
+    peer = min(peers, key=seconds.__getitem__)
+    for name in ours:
+        what = f"{name}, test accuracy {accuracy[name]:.3f}, below {peer}'s by"
+        check_agreement(what, accuracy[peer] - accuracy[name], 0.02)
+    for name in sorted(peers, key=seconds.__getitem__):
+        yield Row(work, seconds[work], f"{name}, depth 1", seconds[name], target * (name == peer))
+    for name in list(ours)[1:]:
+        yield Row(name, seconds[name], f"{peer}, depth 1", seconds[peer])
 
 
-def settings() -> None:
-    """What each of `boost`'s settings costs, on data small enough for the exact search."""
-    choices: list[dict[str, Any]] = [
-        {},
-        {"max_bins": BINS},
-        FAST,
-        {"shrinkage": SHRINKAGE},
-        FAST | {"shrinkage": SHRINKAGE},
-        FAST | {"shrinkage": SHRINKAGE, "feature_fraction": 0.25},
-    ]
-    fits = {str(choice or "exact"): partial(fit_aupt, **choice) for choice in choices}
-    compare_fits(*histograms(ROWS + TEST_ROWS, 8000, 16, telling=0.025), fits)
-    corpus = histograms(3000 + TEST_ROWS, FEATURES, 14, telling=0.01)
-    compare_fits(*corpus, {"shortlist": partial(fit_aupt, **FAST, shrinkage=SHRINKAGE)})
+def boosting_rows(_: Namespace) -> Iterator[Row]:
+    return against_boosters(1, "2x", XGBoost=fit_xgboost, LightGBM=fit_lightgbm)
+
+
+def batched_boosting_rows(_: Namespace) -> Iterator[Row]:
+    """Without LightGBM, the slower peer on one problem. XGBoost takes a quarter of an hour."""
+    return against_boosters(32, "10x", XGBoost=fit_xgboost)
 
 
 def intersection(A: NDArray, B: NDArray) -> NDArray:
     return (A.sum(1)[:, None] + B.sum(1) - manhattan_distances(A, B)) / 2
 
 
-def svm() -> None:
+def svm_rows(_: Namespace) -> Iterator[Row]:
     """The kernel matrix counts on both sides, and the peer's jobs share the threads."""
     X, y = histograms(100_000, 200, 1, telling=0.5)
     X, y = (X / X[:ROWS].amax(0).clamp(min=1e-9)).clamp(max=1), y[:ROWS, 0]
@@ -157,16 +158,20 @@ def svm() -> None:
             np.abs(ours(X[:ROWS]).numpy() - theirs.decision_function(gram[:, used])).max()
             for ours, theirs, used in zip(*models.values(), (grid > 0).numpy(), strict=True)
         )
-        report("SVM grid, 10 folds x 7 values of C", seconds, f"scores within {gap:.1e}")
+        work = f"SVM grid of 10 folds x 7 values of C, {ROWS:,} x 200"
+        check_agreement(f"{work}, largest gap in scores", gap, SCORE_GAP)
+        yield Row(work, seconds["aupt"], "`SVC`, precomputed kernel", seconds["SVC"], "2x")
 
         ours, theirs, training = models["aupt"][3], models["SVC"][3], rows[:ROWS][folds[0]]
         runners = {"aupt": partial(ours, X), "SVC": partial(predict_peer, theirs, training, rows)}
         seconds, scores = timed(runners, 1)
         gap = np.abs(scores["aupt"].numpy() - scores["SVC"]).max()
-        report(f"Intersection SVM on {len(X):,} rows", seconds, f"scores within {gap:.1e}")
+        work = f"Intersection SVM on {len(X):,} rows"
+        check_agreement(f"{work}, largest gap in scores", gap, SCORE_GAP)
+        yield Row(work, seconds["aupt"], "kernel matrix and `SVC`", seconds["SVC"], "20x")
 
 
-def viterbi() -> None:
+def viterbi_rows(_: Namespace) -> Iterator[Row]:
     """hmmlearn decodes the chains one after another, as it cannot use threads."""
     from hmmlearn.base import BaseHMM
 
@@ -184,7 +189,7 @@ def viterbi() -> None:
 
     generator = torch.Generator().manual_seed(0)
     start = torch.zeros(4).double().log_softmax(0)
-    for chains in (1, 16):
+    for chains, target in (1, "0.2x"), (16, "1x"):
         noise = torch.rand(chains, 4, 4, generator=generator).double()
         transitions = (noise + 5 * torch.eye(4)).log_softmax(2)
         emissions = torch.randn(chains, 1_000_000, 4, generator=generator).double()
@@ -192,24 +197,25 @@ def viterbi() -> None:
         theirs = partial(decode_peer, transitions, emissions)
         seconds, paths = timed({"aupt": ours, "hmmlearn": theirs}, 3)
         differ = (paths["aupt"].numpy() != np.stack(paths["hmmlearn"])).sum()
-        report(f"Viterbi, {chains} x 1,000,000 frames", seconds, f"{differ} states differ")
-
-
-def report(title: str, seconds: Mapping[str, float], agreement: str) -> None:
-    (_, ours), (peer, theirs) = seconds.items()
-    print(f"{title}: aupt {ours:.3f} s, {peer} {theirs:.3f} s, {theirs / ours:.2f}x; {agreement}")
+        work = f"Viterbi, {chains} x 1,000,000 frames, four states"
+        check_agreement(f"{work}, states that differ", differ, 0)
+        yield Row(work, seconds["aupt"], "hmmlearn", seconds["hmmlearn"], target)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="+", choices=["boosting", "settings", "svm", "viterbi"])
-    parser.add_argument("--problems", type=int, nargs="+", default=[1, 32], help="for boosting")
-    arguments = parser.parse_args()
-    parts: dict[str, Callable[[], None]] = {"settings": settings, "svm": svm, "viterbi": viterbi}
-    parts["boosting"] = partial(boosting, arguments.problems)
-    print(f"{torch.get_num_threads()} thread(s)")
-    for part in arguments.parts:
-        parts[part]()
+    """On data small enough for the exact search."""
+    choices: list[dict[str, Any]] = [
+        {},
+        {"max_bins": BINS},
+        FAST,
+        {"shrinkage": SHRINKAGE},
+        FAST | {"shrinkage": SHRINKAGE},
+        FAST | {"shrinkage": SHRINKAGE, "feature_fraction": 0.25},
+    ]
+    fits = {str(choice or "exact"): partial(fit_aupt, **choice) for choice in choices}
+    seconds, accuracy = compare_fits(*histograms(ROWS + TEST_ROWS, 8000, 16, telling=0.025), fits)
+    for name in fits:
+        print(f"{seconds[name]:8.1f} s   test accuracy {accuracy[name]:.3f}   {name}")
 
 
 if __name__ == "__main__":
