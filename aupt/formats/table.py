@@ -3,25 +3,28 @@
 import csv
 import io
 import re
+import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import timedelta
 from itertools import islice
 from pathlib import Path
-from zipfile import BadZipFile, ZipFile, is_zipfile
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile
 
-from python_calamine import CalamineError, CalamineWorkbook
+from defusedxml import DefusedXmlException
+from python_calamine import CalamineError
 
 from aupt.errors import InputError, Problems
 from aupt.formats.cells import parse_integer, parse_seconds
-from aupt.formats.files import MAX_BYTES, read_bytes
+from aupt.formats.files import read_bytes
+from aupt.formats.workbook import read_sheets
 
 SPREADSHEET_SUFFIXES = {".ods", ".xls", ".xlsm", ".xlsx"}
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt", *SPREADSHEET_SUFFIXES}
-MAX_CELLS = 10_000_000
 _ROWS_ABOVE_HEADER = 30
+_UNPACKING_ERRORS = (BadZipFile, NotImplementedError, zlib.error, ParseError, DefusedXmlException)
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,29 +94,11 @@ def read_grids(path: Path) -> Iterator[Iterator[Sequence[str]]]:
     content = read_bytes(path)
     with _explained(path):
         if path.suffix.lower() in SPREADSHEET_SUFFIXES:
-            for grid in _sheets(path, content):
-                yield ([_spreadsheet_text(cell) for cell in cells] for cells in grid)
+            yield from read_sheets(path, content)
         else:
             if "\0" in (text := content.decode("utf-8-sig")):
                 raise UnicodeError
             yield from (_separated(path, text, separator) for separator in ",;\t|")
-
-
-def _sheets(path: Path, content: bytes) -> Iterator[Sequence[Sequence[object]]]:
-    if is_zipfile(io.BytesIO(content)):
-        with ZipFile(io.BytesIO(content)) as archive:
-            if sum(part.file_size for part in archive.infolist()) > MAX_BYTES:
-                raise InputError(f"{path}: unpacks to more than {MAX_BYTES // 10**6} MB; use CSV")
-    with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
-        for name in book.sheet_names:
-            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-            rows, columns = (last + 1 for last in sheet.end or (0, 0))
-            if rows * columns > MAX_CELLS:
-                raise InputError(
-                    f"{path}: sheet {name} spans {rows} rows and {columns} columns, over"
-                    f" {MAX_CELLS:,} cells; delete stray cells below or beside the table"
-                )
-            yield sheet.to_python(skip_empty_area=False)
 
 
 def _separated(path: Path, text: str, separator: str) -> Iterator[list[str]]:
@@ -128,14 +113,8 @@ def _explained(path: Path) -> Iterator[None]:
         yield
     except UnicodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8' or as .xlsx") from None
-    except (csv.Error, CalamineError, BadZipFile, NotImplementedError) as error:
+    except (csv.Error, CalamineError, *_UNPACKING_ERRORS) as error:
         raise InputError(f"{path}: not a readable table ({error})") from None
-
-
-def _spreadsheet_text(value: object) -> str:
-    if isinstance(value, timedelta):
-        return str(value.total_seconds())
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def _table(

@@ -27,13 +27,58 @@ def write_workbook(path, cells):
     return path
 
 
+def write_ods(path, *rows):
+    """A row is its number of repeats, then each cell's text and number of repeats."""
+
+    def cell(text, repeats):
+        value = f'office:value-type="string" office:string-value="{text}"' if text else ""
+        return f'<table:table-cell {value} table:number-columns-repeated="{repeats}"/>'
+
+    body = "".join(
+        f'<table:table-row table:number-rows-repeated="{repeats}">'
+        f"{''.join(cell(*own) for own in cells)}</table:table-row>"
+        for repeats, *cells in rows
+    )
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table")
+    )
+    with ZipFile(path, "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        table = f'<table:table table:name="s">{body}</table:table>'
+        book.writestr("content.xml", f"<a {spaces}>{table}</a>")
+    return path
+
+
+def test_the_empty_cells_that_pad_an_ods_do_not_count(tmp_path):
+    header = (1, ("au", 1), ("start_frame", 1), ("end_frame", 1), ("", 16381))
+    path = write_ods(tmp_path / "a.ods", header, (1, ("4", 3)), (1048574, ("", 16384)))
+    assert np.flatnonzero(read_labels(path, TIMES).phases("AU4")).tolist() == [4]
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [
+        ([(90_000, ("x", 1000))], "spans 90000 rows and 1000 columns"),
+        ([(1048575, ("", 16384)), (1, ("", 9), ("x", 1))], "spans 1048576 rows and 10 columns"),
+        ([(1, ("<", 1))], "not a readable table"),
+    ],
+    ids=["repeats", "stray", "damaged"],
+)
+def test_an_ods_is_refused_before_it_is_expanded(tmp_path, monkeypatch, rows, words):
+    monkeypatch.delattr("aupt.formats.workbook.CalamineWorkbook")
+    with pytest.raises(InputError, match=words):
+        read_labels(write_ods(tmp_path / "a.ods", *rows), TIMES)
+
+
 def test_a_stray_cell_far_from_the_table(tmp_path):
     with pytest.raises(InputError, match=r"1048576 rows and 10 columns.*stray"):
         read_labels(write_workbook(tmp_path / "a.xlsx", {"J1048576": "x"}), TIMES)
 
 
 def test_a_workbook_that_unpacks_past_the_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr("aupt.formats.table.MAX_BYTES", 10**6)
+    monkeypatch.setattr("aupt.formats.workbook.MAX_BYTES", 10**6)
     with pytest.raises(InputError, match="unpacks to more than 1 MB"):
         read_labels(write_workbook(tmp_path / "a.xlsx", {"A1": "x" * 10**6}), TIMES)
 
