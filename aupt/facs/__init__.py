@@ -5,7 +5,7 @@ from aupt.facs.estimate import Estimate
 from aupt.facs.events import Event, find_events, is_cut
 from aupt.facs.levels import SCALES, Level, parse_level, place_on_scale, to_scale
 from aupt.facs.phases import Phase, Phases, runs
-from aupt.facs.timing import Times, frame_edges, frame_period, nearest
+from aupt.facs.timing import LONGEST_STEP_S, Times, before_pause, frame_edges, frame_period, nearest
 from aupt.facs.units import (
     Region,
     describe_au,
@@ -18,6 +18,7 @@ from aupt.facs.units import (
 
 __all__ = [
     "EVERY_AU",
+    "LONGEST_STEP_S",
     "SCALES",
     "Coding",
     "Estimate",
@@ -28,6 +29,7 @@ __all__ = [
     "Region",
     "Segment",
     "Times",
+    "before_pause",
     "describe_au",
     "find_events",
     "frame_edges",

@@ -6,6 +6,9 @@ from numpy.typing import NDArray
 Times = NDArray[np.float64]
 """Each frame's seconds since the first, rising."""
 
+LONGEST_STEP_S = 1.0
+"""Frames further apart say nothing of the time between them."""
+
 
 def frame_period(time_s: Times) -> float:
     """The usual seconds from frame to frame; 1/25 for a single frame."""
@@ -20,6 +23,14 @@ def frame_period(time_s: Times) -> float:
 def frame_edges(time_s: Times) -> Times:
     """(T + 1,) frame i is shown from ``edges[i]`` until ``edges[i + 1]``."""
     return np.append(time_s, time_s[-1] + frame_period(time_s))
+
+
+def before_pause(time_s: Times) -> NDArray[np.bool_]:
+    """The frames after which the recording pauses.
+
+    They count as not observed: a frame lasts until the next, and its events would too.
+    """
+    return np.diff(time_s, append=0) > max(LONGEST_STEP_S, 2 * frame_period(time_s))
 
 
 def nearest(times: Times, seconds: float) -> int:

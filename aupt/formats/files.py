@@ -13,12 +13,12 @@ MAX_BYTES = 200_000_000
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
+def reading(place: Path | str) -> Iterator[None]:
     """A file that cannot be opened is one input that failed, not the end of the job."""
     try:
         yield
     except OSError as error:
-        raise InputError(f"{path}: {str(error.strerror).lower()}") from None
+        raise InputError(f"{place}: {str(error.strerror).lower()}") from None
 
 
 def read_bytes(path: Path) -> bytes:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from aupt.errors import InputError, Problems
 from aupt.formats.clip import Clip
+from aupt.formats.files import reading
 from aupt.formats.manifest import read_manifest
 from aupt.formats.naming import name_for, with_distinct_names
 from aupt.formats.recorded import OVERLAY, TIMELINE
@@ -16,7 +17,7 @@ def gather_clips(paths: Sequence[Path], fps: float | None, problems: Problems) -
     """The clips in videos, folders and manifests, each once. Failures go to ``problems``."""
     clips: list[Clip] = []
     for path in paths:
-        with problems.at(path):
+        with problems.at(path), reading(path):
             clips += _clips_in(path, fps)
     return each_once(clips, problems)
 

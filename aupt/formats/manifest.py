@@ -12,6 +12,7 @@ from aupt.formats.cells import parse_number
 from aupt.formats.choosing import Face, match_videos
 from aupt.formats.clip import Clip, Side, parse_neutral
 from aupt.formats.event_table import frame_at
+from aupt.formats.files import reading
 from aupt.formats.labels import read_labels, videos_in
 from aupt.formats.naming import name_for, with_distinct_names
 from aupt.formats.table import Row, Table, read_table
@@ -73,7 +74,7 @@ def read_manifest(
     found, clips = Problems(), []
     spellings: dict[tuple[str, str], str] = {}
     for row in table.rows:
-        with found.at(row.place):
+        with found.at(row.place), reading(row.place):
             if missing := [column for column in required if not row[column]]:
                 raise ValueError(f"{' and '.join(missing)} must be given")
             # S01 and s01 as two subjects would put one person on both sides of a split.

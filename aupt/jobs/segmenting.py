@@ -11,6 +11,7 @@ from aupt import __version__
 from aupt.errors import InputError
 from aupt.formats.cells import parse_number
 from aupt.formats.clip import Clip, Side
+from aupt.formats.files import reading
 from aupt.formats.inputs import each_once
 from aupt.formats.manifest import read_manifest
 from aupt.formats.naming import name_for
@@ -38,10 +39,10 @@ def segment_files(
 ) -> Report:
     """A file that fails is listed in the report, and the others are finished."""
     check_fps(fps)
-    study, report = Study(output, progress), Report()
+    study, report = Study(output), Report()
     files: list[tuple[Clip, float | None]] = []
     for path in inputs:
-        with report.failures.at(path):
+        with report.failures.at(path), reading(path):
             files += _files_in(path)
     clips = each_once((clip for clip, _ in files), report.failures)
     rates = {clip.place: rate or fps for clip, rate in files}
@@ -55,10 +56,11 @@ def segment_files(
                 if study.is_finished(clip, recipe):
                     report.skipped.append(clip.name)
                 else:
-                    study.write(clip, _result(clip, rate, rules), recipe)
+                    for note in study.write(clip, _result(clip, rate, rules), recipe):
+                        progress.note(note)
                     report.written.append(clip.name)
             advance(1)
-    study.finish(report, common)
+    study.finish(report, common, progress)
     return report
 
 
@@ -68,7 +70,7 @@ def _result(clip: Clip, fps: float | None, rules: EventRules) -> Result:
     faces = {}
     for number, face in _chosen(scores.faces, clip.face).items():
         estimates = {au: segment(own, scores.time_s, rules) for au, own in face.signals.items()}
-        tracked = np.any([estimate.observed for estimate in estimates.values()], 0)
+        tracked = np.any([~np.isnan(signal.values) for signal in face.signals.values()], 0)
         placement = np.pad(face.boxes, ((0, 0), (0, len(PLACEMENT) - 3)), constant_values=np.nan)
         faces[number] = FaceResult(tracked, placement, estimates)
     return Result.of(clip.name, scores.time_s, faces, notes=scores.notes)

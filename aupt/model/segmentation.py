@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from aupt.facs import Estimate, Event, Times, frame_period, runs
+from aupt.facs import Estimate, Event, Times, before_pause, frame_period, runs
 from aupt.formats.scores import Signal, Values
 from aupt.model.apex import peak_of, plateau_of, trapezoid_of
 from aupt.model.events import EventRules, observed_stretches, settle_events
@@ -22,7 +22,7 @@ _SHORTEST_S = 0.07
 
 def segment(signal: Signal, time_s: Times, rules: EventRules) -> Estimate:
     """An event passes the threshold, lasts until it is halfway back to rest, and is a trapezoid."""
-    values, period = signal.values, frame_period(time_s)
+    values, period = np.where(before_pause(time_s), np.nan, signal.values), frame_period(time_s)
     score, intensity, threshold = values, np.full(len(values), np.nan), rules.threshold
     if signal.is_intensity:
         score, intensity = values / (values + _GRADE_A), values

@@ -99,6 +99,15 @@ def test_failed_frames_are_gaps_and_not_zeros(segmented):
     assert frames["AU12_score"].isna().sum() == (frames["tracked"] == 0).sum() == 28
 
 
+def test_no_event_lasts_through_a_pause_in_the_timestamps(segmented):
+    table = openface(SMILE)
+    table.loc[40:, "timestamp"] += 60
+    frames, smiles = segmented(table)
+    assert points(smiles) == [[20, 29, 38, 38], [40, 40, 48, 52]]
+    assert smiles["truncated"].tolist() == [1, 1]
+    assert frames["tracked"].all()
+
+
 def test_openface_with_a_second_face_that_comes_late(segmented):
     late = openface(np.roll(SMILE, 10), face_id=1)[15:]
     frames, smiles = segmented(pd.concat([openface(SMILE), late]).sort_values("frame"))
@@ -171,6 +180,7 @@ def test_a_refused_file_does_not_lend_its_subject_to_another(tmp_path, aupt_cli)
 def test_a_missing_file_stops_no_other_and_a_column_may_be_called_self(tmp_path, aupt_cli):
     openface(SMILE).to_csv(tmp_path / "a.csv", index=False)
     (manifest := tmp_path / "study.csv").write_text("video,self\na.csv,calm")
-    run = aupt_cli("segment", tmp_path / "no.csv", manifest, "-o", tmp_path / "out")
+    missing = tmp_path / "no.csv", tmp_path / f"{'x' * 300}.csv"
+    run = aupt_cli("segment", *missing, manifest, "-o", tmp_path / "out")
     assert (run.status, "no.csv: no such file" in run.err) == (1, True)
     assert summary_of(tmp_path / "out").loc["AU12", ["self", "events"]].tolist() == ["calm", 1]
