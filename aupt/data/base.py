@@ -2,8 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -17,6 +16,7 @@ from torch.utils.data import DataLoader
 from aupt.data.coded import CodedClip
 from aupt.data.folds import split_by_fold
 from aupt.data.following import follow_subject
+from aupt.data.repeats import describe_repeat, find_repeats
 from aupt.data.windows import Batch, FaceWindows, Source
 from aupt.errors import InputError, Problems, UsageError
 from aupt.face import FaceTracker
@@ -74,7 +74,7 @@ class CorpusModule(LightningDataModule, ABC):
 
     @abstractmethod
     def find_clips(self, problems: Problems) -> Iterable[Clip]:
-        """Every clip, with its subject and its labels."""
+        """Every clip, with its labels and, where it is known, its subject."""
 
     @property
     def protocol(self) -> str | None:
@@ -102,11 +102,10 @@ class CorpusModule(LightningDataModule, ABC):
 
         def read_one(clip: Clip) -> CodedClip | list[str]:
             assert clip.labels
-            assert clip.subject
             found, time_s = Problems(), None
             with found.at(clip.video.path):
                 time_s = timestamps(clip)
-                return CodedClip(clip, clip.subject, time_s, clip.labels(time_s))
+                return CodedClip(clip, clip.subject or clip.name, time_s, clip.labels(time_s))
             listed = f"{clip.place}: " if clip.place and time_s is None else ""
             return [listed + problem for problem in found]
 
@@ -131,7 +130,8 @@ class CorpusModule(LightningDataModule, ABC):
             clips = kept
         if not clips and not problems:
             raise InputError(f"{self.root}: there is no labelled clip")
-        problems.extend(_repeats(clips))
+        repeats = find_repeats(clip for clip in clips if clip.place)
+        problems.extend(describe_repeat(*pair) for pair in repeats)
         return clips, problems
 
     @cached_property
@@ -215,18 +215,3 @@ class CorpusModule(LightningDataModule, ABC):
         tracking = FeatureSettings().tracking
         tracker = FaceTracker(tracking, device if device.type == "cuda" else "cpu")
         return FaceCache(tracker, _IMPORTED_NS)
-
-
-def _repeats(clips: Sequence[Clip]) -> Iterator[str]:
-    """A video that is listed twice could be trained on and tested on. Two people may share one."""
-    seen: dict[str, list[Clip]] = defaultdict(list)
-    for clip in clips:
-        path = clip.video.path.resolve()
-        for other in seen[key := str(path).casefold()]:
-            same = path.exists() and other.video.path.exists() and path.samefile(other.video.path)
-            if same and {clip.face, other.face} != {"left", "right"}:
-                who = "" if other.subject == clip.subject else f", as subject {other.subject}"
-                where = other.place.rpartition(", ")[2] or other.name
-                yield f"{clip.place or clip.name}: {path.name} is listed already in {where}{who}"
-                break
-        seen[key].append(clip)

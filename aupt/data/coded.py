@@ -12,5 +12,6 @@ class CodedClip:
 
     clip: Clip
     subject: str
+    """If it is not known who is shown, the clip's name stands in."""
     time_s: Times
     coding: Coding

@@ -29,6 +29,12 @@ def split_by_fold(
         fold_of = own_folds(clips, source)
         if len(set(fold_of.values())) < 2:
             raise InputError(f"{source}: all clips are in one fold; set folds=N to deal them anew")
+    elif unknown := [coded.clip.name for coded in clips if coded.clip.subject is None]:
+        raise InputError(
+            f"{source}: who is in {', '.join(unknown)} is not known, so new folds could test on a"
+            " person who was trained on; name them in data.people, or keep the corpus's own folds"
+            " with folds=null"
+        )
     else:
         count = max(len(subjects), 2) if folds == "loso" else folds or _FOLDS
         if len(subjects) < count:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from aupt.data import Bp4d, CohnKanade, Disfa, GemepFera, Mmi, Semaine
+from aupt.data.folds import split_by_fold
 from aupt.errors import InputError, Problems, UsageError
 from aupt.training.config import load_settings, open_corpus
 from tests.data_modules.trees import SMILE, TREES, blank, rendered
@@ -148,8 +149,21 @@ def test_settings(name, module, settings, phases, roots):
 
 def test_semaine_learns_who_is_who(roots):
     config = load_settings(["data=semaine", "data.people={rec1:A,rec12:A}"]).data
-    subjects = [clip.subject for clip in open_corpus(config, roots["semaine"]).clips]
+    subjects = [coded.subject for coded in read(open_corpus(config, roots["semaine"]))]
     assert subjects == ["A", "A", "rec13", "rec9"]
+
+
+@pytest.mark.parametrize("folds", [2, "loso"])
+def test_semaine_is_dealt_into_new_folds_only_if_everyone_is_named(folds, roots):
+    def tested(folds, **people):
+        clips = read(Semaine(roots["semaine"], people=people))
+        splits = split_by_fold(clips, folds, 0, roots["semaine"])
+        return sorted(sorted(split.test) for split in splits)
+
+    assert tested(None) == [["rec1", "rec12"], ["rec13", "rec9"]]
+    with pytest.raises(InputError, match=r"who is in rec13, rec9 is not known.*data\.people"):
+        tested(folds, rec1="A", rec12="A")
+    assert tested(folds, rec1="A", rec12="A", rec9="B", rec13="B") == [["A"], ["B"]]
 
 
 def test_semaines_sparse_coding_comes_as_a_manifest(roots, tmp_path):

@@ -1,4 +1,5 @@
 import pytest
+from PIL import Image
 
 from tests.data_modules.trees import TREES, blank
 from tests.formats.labelling import write
@@ -53,3 +54,26 @@ def test_a_subject_in_two_folds(aupt_cli, tmp_path):
     manifest = TREES["sal"](tmp_path, blank)
     write(manifest, "video,subject,labels,fold\n0.avi,A,plain.csv,1\n1.avi,a,plain.csv,2")
     assert "subject A is in the folds 1 and 2" in aupt_cli("inspect", manifest).err
+
+
+def test_a_name_too_long_for_the_file_system_fails_its_own_row(aupt_cli, tmp_path):
+    manifest = TREES["sal"](tmp_path, blank)
+    write(manifest, f"video,subject,labels\n{'x' * 300}.avi,A,plain.csv\n1.avi,B,plain.csv")
+    run = aupt_cli("inspect", manifest)
+    assert run.err.startswith(f"error: {manifest}, row 2: ")
+    assert "1 subject, 1 clip" in run.out
+
+
+@pytest.mark.parametrize("folder", [False, True], ids=["file", "frames"])
+def test_a_copy_of_a_video_is_found_and_its_size_alone_is_no_proof(folder, aupt_cli, tmp_path):
+    for name, grey in {"a": 0, "b": 1, "c": 0}.items():
+        (tmp_path / name).mkdir()
+        for frame, image in enumerate([blank(0)[0], blank(0)[9 + grey]]):
+            Image.fromarray(image).save(tmp_path / name / f"{frame}.bmp")
+    write(tmp_path / "l.csv", "au,start_frame,end_frame\n12,0,0")
+    lines = [f"{name if folder else name + '/1.bmp'},{name.upper()},l.csv" for name in "abc"]
+    manifest = write(tmp_path / "m.csv", "\n".join(["video,subject,labels", *lines]))
+    copy, original = ("c", "a") if folder else ("1.bmp", "1.bmp")
+    assert aupt_cli("inspect", manifest, "data.fps=25").err == (
+        f"error: {manifest}, row 4: {copy} is a copy of {original} in row 2, as subject A\n"
+    )

@@ -108,9 +108,9 @@ def test_one_module_does_not_evict_the_faces_of_another(tmp_path, monkeypatch):
     monkeypatch.setenv("AUPT_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("AUPT_CACHE_GB", "0")
     Disfa(TREES["disfa"](tmp_path / "a", blank)).setup()
-    (first,) = entries(cache_folder())
+    first = entries(cache_folder())
     Unbc(TREES["unbc"](tmp_path / "b", blank), folds="loso").setup()
-    assert first.path.exists()
+    assert [entry.path.exists() for entry in first] == [True] * 4
 
 
 def test_one_au_as_text_is_not_read_digit_by_digit(tmp_path):

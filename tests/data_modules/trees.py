@@ -34,8 +34,8 @@ def rendered(person):
     return [images[frame] for frame in frames]
 
 
-def blank(_person):
-    return greys(LENGTH, 16, 16)
+def blank(person):
+    return [image + person for image in greys(LENGTH, 16, 16)]
 
 
 @cache

@@ -13,7 +13,8 @@ from aupt.training.splits import split_subjects
 )
 def test_tuning_the_window_runs_the_papers_ten_folds(overrides, people, folds):
     clips = [
-        SimpleNamespace(subject=str(n), clip=SimpleNamespace(fold=None)) for n in range(people)
+        SimpleNamespace(subject=name, clip=SimpleNamespace(subject=name, fold=None))
+        for name in map(str, range(people))
     ]
     splits = split_subjects(clips, load_settings(overrides.split()), Path("manifest.csv"))
     assert len(splits) == folds

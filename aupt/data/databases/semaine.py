@@ -40,8 +40,6 @@ class Semaine(DatabaseModule):
         if self.root.is_file():
             return self.describe("as the manifest lists it")
         folds = "FERA 2015's two partitions"
-        if not self.people:
-            folds += " (other folds may test on a person trained on, unless data.people is given)"
         return self.describe("only the coded range", f"{self.label_fps:g} labels/s", folds)
 
     def find_clips(self, problems: Problems) -> Iterator[Clip]:
@@ -52,8 +50,8 @@ class Semaine(DatabaseModule):
             name = folder.name.lower()
             videos = find(folder, "*User Frontal_C*.avi") or find(folder, "*User Frontal*.avi")
             video = open_video(videos[0] if videos else folder / "User Frontal_C.avi")
-            subject, labels = (self.people or {}).get(name, name), partial(self._labels, folder)
-            yield Clip(name, video, subject, labels, _FOLDS.get(name, "other"))
+            subject, labels = (self.people or {}).get(name), partial(self._labels, folder)
+            yield Clip(name, video, subject, labels, _FOLDS.get(name))
 
     def _labels(self, folder: Path, time_s: Times) -> Coding:
         """As in the challenge's parser, the frames count from 1 and both ends are included."""
