@@ -68,6 +68,20 @@ def loader(width: int) -> Any:
     return _primitive(load)
 
 
+def byte_loader(width: int) -> Any:
+    """`load(array, index)`, which gives so many elements of a uint8 array as float32."""
+
+    def load(_: Any, array: Any, index: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            address = _address(context, builder, Lanes(types.uint8, width), signature, values)
+            result = context.get_value_type(signature.return_type)
+            return builder.uitofp(builder.load(address, align=1), result)
+
+        return Lanes(types.float32, width)(array, types.intp), emit
+
+    return _primitive(load)
+
+
 def spreader(width: int) -> Any:
     """`spread(value)`, which gives a scalar in each of `width` lanes."""
 

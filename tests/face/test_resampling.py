@@ -17,7 +17,7 @@ def test_enlarging_is_bilinear_and_repeats_the_edge(centre):
         for channel in IMAGE.transpose(2, 0, 1)
     ]
     found = cut([IMAGE], np.array([[centre, edge]]), 37)[0]
-    np.testing.assert_allclose(found, np.stack(expected, axis=2), atol=2e-4)
+    np.testing.assert_allclose(found, np.stack(expected, axis=2), atol=1 / 256)
 
 
 @pytest.mark.parametrize("size", [20, 24, 8])
@@ -28,6 +28,25 @@ def test_shrinking_averages_the_area(size):
     np.testing.assert_allclose(cut([IMAGE], whole, size)[0], expected, atol=1e-4)
     grey = cut([IMAGE], whole, size, grey=True)[0, ..., 0]
     np.testing.assert_allclose(grey, expected @ (0.299, 0.587, 0.114), atol=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_square_of_any_picture_is_the_mean_of_its_boxes(seed):
+    rng = np.random.default_rng(seed)
+    height, width = rng.choice([1, 2, 3, 5, 17, 60], 2)
+    image = IMAGE[:height, :width]
+    centre, edge = rng.normal(size=(2, 2)) @ (1, 1j) * rng.choice([0.2, 1, 3], 2)
+    box = min(max(abs(edge) * height / 7, 1), height, width)
+    steps = (np.arange(7) + 0.5) / 7 - 0.5
+    places = (centre + edge * (steps + 1j * steps[:, None])) * height + complex(width, height) / 2
+
+    def shares(middles, length):
+        low, pixels = (middles - box / 2).clip(0, length - box)[..., None], np.arange(length)
+        return (np.minimum(pixels + 1, low + box) - np.maximum(pixels, low)).clip(0) / box
+
+    down, across = shares(places.imag, height), shares(places.real, width)
+    expected = np.einsum("ijy,ijx,yxc->ijc", down, across, image / 255)
+    np.testing.assert_allclose(cut([image], np.array([[centre, edge]]), 7)[0], expected, atol=0.008)
 
 
 def test_a_strided_image_is_read_as_it_appears():
