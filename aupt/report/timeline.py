@@ -2,15 +2,19 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.image import BboxImage
 from matplotlib.lines import Line2D
-from matplotlib.patches import Rectangle
+from matplotlib.patches import PathPatch, Rectangle
+from matplotlib.path import Path
+from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D, Bbox, Transform, TransformedBbox
 from numpy.typing import NDArray
 
@@ -19,6 +23,7 @@ from aupt.report.colours import COLOURS, INK
 
 # In inches.
 _WIDTH, _LEFT, _RIGHT, _HEAD, _AXIS, _LANE, _THIN_LANE = 11.0, 1.6, 0.3, 0.9, 0.4, 0.5, 0.22
+_TEXT = 9 / 72
 _SPAN = _WIDTH - _LEFT - _RIGHT
 _DPI, _FILLED = 110, 0.8
 _LINE_S = (60, 120, 300, 600, 1200, 1800, 3600, 7200)
@@ -106,7 +111,8 @@ class _Sheet:
 
     def head(self, top: float, title: str, portrait: NDArray[np.uint8] | None) -> None:
         printable = title.encode(errors="replace").decode()
-        self._text(_LEFT, top + 0.28, printable, size=12, weight="bold")
+        style = {"size": 12, "weight": "bold", "va": "center", "parse_math": False}
+        self.figure.text(_LEFT, top + 0.28, printable, style, transform=self._inches)
         for place, (name, phase) in enumerate(_KEY.items()):
             x = _LEFT + 0.95 * place
             self._add(Rectangle((x, top + 0.55), 0.25, 0.12, color=COLOURS[phase]))
@@ -122,7 +128,7 @@ class _Sheet:
     def lane(
         self, top: float, height: float, name: str, x: Times, phases: Phases, score: NDArray
     ) -> None:
-        self._text(_LEFT - 0.08, top + height / 2, name, ha="right")
+        self._text(_LEFT - 0.08, top + height / 2, name, align=1)
         self._add(_band(x, phases, top, height))
         middles, width = (x[:-1] + x[1:]) / 2, 0.8
         if (step := round(len(score) / (_DPI * (x[-1] - x[0])))) > 1:
@@ -140,14 +146,25 @@ class _Sheet:
         by_clock = line_s >= 60
         for x, tick in zip(places, ticks, strict=True):
             label = f"{tick // 60:.0f}:{tick % 60:02.0f}" if by_clock else f"{tick:g}"
-            self._text(x, top + 0.16, label, ha="center")
-        self._text(_LEFT - 0.3, top + 0.16, "min:s" if by_clock else "seconds", ha="right")
+            self._text(x, top + 0.16, label, align=0.5)
+        self._text(_LEFT - 0.3, top + 0.16, "min:s" if by_clock else "seconds", align=1)
 
-    def _add(self, artist: Rectangle | Line2D | PolyCollection | LineCollection) -> None:
+    def _add(self, artist: Artist) -> None:
         artist.set_transform(self._inches)
         self.figure.add_artist(artist)
 
-    def _text(self, x: float, y: float, text: str, size: int = 9, **style: str) -> None:
-        self.figure.text(
-            x, y, text, style, size=size, va="center", transform=self._inches, parse_math=False
-        )
+    def _text(self, x: float, y: float, text: str, align: float = 0) -> None:
+        """Lines centred on ``y``, with the share ``align`` of each to the left of ``x``."""
+        lines = text.splitlines()
+        for number, line in enumerate(lines):
+            outline, width = _outline(line)
+            base = y + _TEXT * (0.36 + 1.2 * (number - (len(lines) - 1) / 2))
+            placed = outline.vertices * (1, -1) + (x - align * width, base)
+            self._add(PathPatch(Path(placed, outline.codes), color="k", lw=0.1, label=line))
+
+
+@lru_cache(1024)
+def _outline(line: str) -> tuple[Path, float]:
+    """With its width. Setting the same labels anew would be half the work of each picture."""
+    outline = TextPath((0, 0), line, 1).transformed(Affine2D().scale(_TEXT))
+    return outline, outline.vertices[:, 0].max()

@@ -22,4 +22,4 @@ def test_every_blink_can_be_seen_however_long_the_clip(frames):
     coloured = np.ptp(pixels, axis=2) > 40
     lanes = [coloured[a : b + 1].any(0) for a, b in runs(coloured.any(1))]
     assert sum(lane[first] for lane in lanes for first, _ in runs(lane)) == len(blinks)
-    assert any("AU45 (unchecked)" in text.get_text() for text in figure.texts)
+    assert "AU45 (unchecked)" in [artist.get_label() for artist in figure.artists]
