@@ -68,6 +68,11 @@ def _advice(error: Exception) -> str | None:
     """For the machine's faults, which libraries report in words or by types too heavy to import."""
     if type(error).__name__ == "OutOfMemoryError":
         return "the GPU is out of memory; free it, or run on the CPU"
+    if type(error).__name__ == "BrokenProcessPool":
+        return (
+            "a worker was killed, perhaps for lack of memory; finished files are kept. Set"
+            " OMP_NUM_THREADS to use fewer cores"
+        )
     if isinstance(error, MemoryError) or "DefaultCPUAllocator" in str(error):
         return "out of memory"
     if "no locator available" in str(error):

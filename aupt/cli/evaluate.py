@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from aupt.cli.importing import importing
 from aupt.cli.options import RESULTS, Data, OutputFolder, Overrides
 from aupt.errors import UsageError
 
@@ -36,13 +37,14 @@ def evaluate(
     """
     if model and (test or multirun):
         raise UsageError("--model trains nothing, so it excludes --test and --multirun")
-    from aupt.cli.terminal import Terminal
-    from aupt.jobs.evaluating import TESTING, Sources, evaluate_files
-    from aupt.jobs.evaluation_folder import EvaluationFolder
-    from aupt.jobs.sweeping import sweep_files
-    from aupt.model.storage import model_path
-    from aupt.training.config import load_settings
-    from aupt.training.sweep import plan_sweep
+    with importing():
+        from aupt.cli.terminal import Terminal
+        from aupt.jobs.evaluating import TESTING, Sources, evaluate_files
+        from aupt.jobs.evaluation_folder import EvaluationFolder
+        from aupt.jobs.sweeping import sweep_files
+        from aupt.model.storage import model_path
+        from aupt.training.config import load_settings
+        from aupt.training.sweep import plan_sweep
 
     overrides, folder, terminal = overrides or [], EvaluationFolder(output), Terminal()
     sources = Sources(data, test, model_path(model) if model else None)

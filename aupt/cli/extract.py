@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from aupt.cli.importing import importing
 from aupt.cli.options import RESULTS, Fps, OutputFolder, ShardText
 from aupt.errors import UsageError
 
@@ -32,10 +33,11 @@ def extract(
     """
     inputs, overrides = _split(arguments)
 
-    from aupt.cli.terminal import Terminal
-    from aupt.jobs.extracting import extract_files
-    from aupt.jobs.sharding import Shard
-    from aupt.training.config import load_settings
+    with importing():
+        from aupt.cli.terminal import Terminal
+        from aupt.jobs.extracting import extract_files
+        from aupt.jobs.sharding import Shard
+        from aupt.training.config import load_settings
 
     part, settings = Shard.parse(shard), load_settings(overrides)
     report = extract_files(

@@ -6,6 +6,7 @@ from typing import Annotated, cast
 from typer import Option
 
 from aupt import DEMO_CLIP
+from aupt.cli.importing import importing
 from aupt.cli.options import (
     RESULTS,
     Fps,
@@ -26,11 +27,11 @@ class Side(StrEnum):
 
 def demo(output: OutputFolder = RESULTS) -> None:
     """Predict on the bundled clip, and show its events."""
+    predict([DEMO_CLIP], output)
     import pandas as pd
 
     from aupt.cli.terminal import print_table
 
-    predict([DEMO_CLIP], output)
     shown = ["au", "start_s", "apex_start_s", "apex_end_s", "end_s", "peak_intensity", "peak_level"]
     events = pd.read_csv(output / "demo.events.csv")
     print()
@@ -70,11 +71,13 @@ def predict(
     manifest also events.csv and summary.csv. Running it again skips what is finished, and never
     overwrites a result that you have edited.
     """
-    from aupt.cli.terminal import Terminal
-    from aupt.formats import clip
-    from aupt.jobs.predicting import Options, predict_files
-    from aupt.jobs.sharding import Shard
-    from aupt.model.events import EventRules
+    with importing():
+        import aupt.report.timeline  # noqa: F401 (here once, not in each worker)
+        from aupt.cli.terminal import Terminal
+        from aupt.formats import clip
+        from aupt.jobs.predicting import Options, predict_files
+        from aupt.jobs.sharding import Shard
+        from aupt.model.events import EventRules
 
     try:
         resting = clip.parse_neutral(neutral) if neutral else None

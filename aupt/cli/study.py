@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from aupt.cli.importing import importing
 from aupt.cli.options import RESULTS, MergeGap, MinDuration, OutputFolder, Threshold
 from aupt.errors import UsageError
 
@@ -21,8 +22,9 @@ def summarize(
 
     Run it after shards, or after correcting a video's NAME.events.csv or NAME.eaf.
     """
-    from aupt.cli.terminal import Terminal
-    from aupt.jobs.summarizing import SUMMARY, summarize_folder
+    with importing():
+        from aupt.cli.terminal import Terminal
+        from aupt.jobs.summarizing import SUMMARY, summarize_folder
 
     terminal = Terminal()
     if missing := summarize_folder(folder, terminal, intervals):
@@ -48,9 +50,10 @@ def segment(
 
     Writes the same tables and pictures as predict, without needing the videos.
     """
-    from aupt.cli.terminal import Terminal
-    from aupt.jobs.segmenting import segment_files
-    from aupt.model.events import EventRules
+    with importing():
+        from aupt.cli.terminal import Terminal
+        from aupt.jobs.segmenting import segment_files
+        from aupt.model.events import EventRules
 
     rules = EventRules(threshold, min_duration, merge_gap)
     report = segment_files(inputs, output, fps, rules, Terminal())
@@ -75,10 +78,11 @@ def compare(
     ] = None,
 ) -> None:
     """Measure the agreement of two coders, or of a coder and a model."""
-    from aupt.cli.terminal import Terminal, print_table
-    from aupt.formats.results import write_csv
-    from aupt.jobs.comparing import Options, compare_labels
-    from aupt.pipeline.staging import staged
+    with importing():
+        from aupt.cli.terminal import Terminal, print_table
+        from aupt.formats.results import write_csv
+        from aupt.jobs.comparing import Options, compare_labels
+        from aupt.pipeline.staging import staged
 
     if output and output.exists():
         raise UsageError(f"{output} exists; delete it, or choose another name with -o")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from aupt.cli.importing import importing
 from aupt.cli.options import Data, Overrides
 
 
@@ -14,10 +15,11 @@ def train(
     overrides: Overrides = None,
 ) -> None:
     """Train a model on labelled videos."""
-    from aupt.cli.terminal import Terminal
-    from aupt.model.storage import check_replaceable, save_model
-    from aupt.training import evaluation
-    from aupt.training.config import load_settings
+    with importing():
+        from aupt.cli.terminal import Terminal
+        from aupt.model.storage import check_replaceable, save_model
+        from aupt.training import evaluation
+        from aupt.training.config import load_settings
 
     settings = load_settings(overrides or ())
     check_replaceable(output)

@@ -56,9 +56,10 @@ class FaceFinder:
 
     def __init__(self, min_confidence: float, device: torch.device) -> None:
         self._min_confidence = min_confidence
-        self._device = device
         self._detector = load_network(BlazeFace(), "detector").to(device)
         self._mesh = load_network(FaceMesh(), "mesh").to(device)
+        # With its number, as the current GPU differs from thread to thread.
+        self._device = self._detector.anchors.device
         if device.type == "cpu":
             fuse(self._mesh)
 
@@ -69,12 +70,17 @@ class FaceFinder:
 
         `closely` also finds very small and very large ones, and is slower.
         """
+        crops = self.locate(image, closely, hints)
+        return [face for face in self.fit([image] * len(crops), crops) if face]
+
+    def locate(self, image: Image, closely: bool = False, hints: Sequence[Squares] = ()) -> Squares:
+        """Only the crops of the faces that `find` gives."""
         crops = np.vstack([self._detect(image, _views(image, closely)), *hints])
         rough: list[Squares] = []
         for face in self.fit([image] * len(crops), crops, refine=False):
             if face and all(distance(face.crop, other) > SAME_FACE for other in rough):
                 rough.append(face.crop)
-        return [face for face in self.fit([image] * len(rough), np.array(rough)) if face]
+        return np.array(rough)
 
     def fit(
         self, images: Sequence[Image], crops: Squares, refine: bool = True
@@ -162,14 +168,13 @@ def _full_precision(device: torch.device) -> Iterator[None]:
 def _one_thread() -> Iterator[None]:
     """Torch rounds differently on several threads, and landmarks should not depend on the cores.
 
-    These networks are too small to gain from a second; run a video on each core instead.
+    Setting the number empties oneDNN's cache, so it is left alone where it is right.
     """
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
+    with ExitStack() as restore:
+        if (threads := torch.get_num_threads()) > 1:
+            restore.callback(torch.set_num_threads, threads)
+            torch.set_num_threads(1)
         yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 def _to_picture(points: NDArray[np.float64], squares: Squares, size: int) -> NDArray[np.complex128]:

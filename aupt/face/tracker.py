@@ -1,12 +1,13 @@
 """From a stream of frames to a stream of tracks."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby, islice
+from itertools import groupby, islice, starmap
 
 import numpy as np
 import torch
 
 from aupt.errors import UsageError
+from aupt.face.ahead import ahead
 from aupt.face.cast import Cast
 from aupt.face.finder import FaceFinder, Sighting
 from aupt.face.registration import FACE_SIZE, register, registration_squares
@@ -16,7 +17,7 @@ from aupt.face.track import Track
 from aupt.video.frame import Frame
 
 _BATCH = 16
-"""Frames that the mesh runs on at once. Two batches of frames are in memory."""
+"""Frames that the mesh runs on at once. Two batches are in memory, or four with several cores."""
 _BATCH_BYTES = 2**27
 """A batch of larger frames is half as long."""
 
@@ -48,13 +49,17 @@ class FaceTracker:
         """
         if faces < 1:
             raise UsageError(f"the number of faces must be at least 1, not {faces}")
-        return self._stretches(iter(frames), faces)
+        stage = ahead if torch.get_num_threads() > 1 else iter
+        return starmap(self._tracks, stage(self._follow(stage(_batches(iter(frames))), faces)))
 
     def count_faces(self, frame: Frame) -> int:
         """How many a quick search finds. It has no effect on any track."""
-        return len(self._finder.find(frame.image))
+        return len(self._finder.locate(frame.image))
 
-    def _stretches(self, frames: Iterator[Frame], faces: int) -> Iterator[tuple[Track, ...]]:
+    def _follow(
+        self, batches: Iterator[list[Frame]], faces: int
+    ) -> Iterator[tuple[dict[int, Frame], list[dict[int, Sighting]]]]:
+        """Each batch by frame number, with each face's sightings in and around it."""
         cast = Cast(self._finder, faces)
         held: dict[int, Frame] = {}
         batch = range(0)
@@ -62,19 +67,21 @@ class FaceTracker:
             # A batch is given out once the next has been seen: a face found there is followed
             # back into it, and the registration is smoothed across both.
             previous = batch
-            held.update(enumerate(_take_batch(frames), previous.stop))
+            held.update(enumerate(next(batches, ()), previous.stop))
             batch = range(previous.stop, previous.start + len(held))
             if batch:
                 cast.advance({i: frame.image for i, frame in held.items()}, batch)
             if previous:
-                done = {i: held.pop(i) for i in previous}
-                seen = [person.sightings for person in cast.people]
-                seen += [{}] * (faces - len(seen))
-                yield tuple(self._assemble(done, sightings) for sightings in seen)
+                seen = [dict(person.sightings) for person in cast.people]
                 cast.forget(before=previous.start)
-                del done
+                yield {i: held.pop(i) for i in previous}, seen + [{}] * (faces - len(seen))
             if not batch:
                 return
+
+    def _tracks(
+        self, frames: Mapping[int, Frame], seen: Iterable[Mapping[int, Sighting]]
+    ) -> tuple[Track, ...]:
+        return tuple(self._assemble(frames, sightings) for sightings in seen)
 
     def _assemble(self, frames: Mapping[int, Frame], sightings: Mapping[int, Sighting]) -> Track:
         """One face's track over `frames`, from its sightings in and around them."""
@@ -100,7 +107,8 @@ class FaceTracker:
         )
 
 
-def _take_batch(frames: Iterator[Frame]) -> list[Frame]:
-    half = list(islice(frames, _BATCH // 2))
-    small = 2 * sum(frame.image.nbytes for frame in half) <= _BATCH_BYTES
-    return [*half, *islice(frames, _BATCH // 2)] if small else half
+def _batches(frames: Iterator[Frame]) -> Iterator[list[Frame]]:
+    while batch := list(islice(frames, _BATCH // 2)):
+        if 2 * sum(frame.image.nbytes for frame in batch) <= _BATCH_BYTES:
+            batch += islice(frames, _BATCH // 2)
+        yield batch

@@ -21,8 +21,8 @@ from aupt.report.result import FaceResult, Result
 from aupt.video import Frame
 
 MAX_FACES = 16
-_LOOK_S = (2.0, 5.0)
-"""The seconds between two looks for other faces: at first, and later on."""
+_LOOK_S = (1.0, 2.0, 5.0)
+"""When the first look for other faces is due; the seconds to the next at first, and later on."""
 
 
 @dataclass(frozen=True)
@@ -80,25 +80,32 @@ class Analyser:
 
     def _watched(self, clip: Clip, followed: int, notes: list[str]) -> Iterator[Frame]:
         """The clip's frames. The tracker does not look for more people than it follows."""
-        due, damaged = 0.0, []
+        first, shortest, longest = _LOOK_S
+        due, damaged = first, []
         for frame in clip.video:
             if frame.damaged:
                 damaged.append(frame.time_s)
             if frame.time_s >= due and not notes:
-                due = frame.time_s + min(max(frame.time_s, _LOOK_S[0]), _LOOK_S[1])
-                if (count := self._tracker.count_faces(frame)) > followed:
-                    whom = "largest was" if followed == 1 else f"{followed} largest were"
-                    notes.append(
-                        f"other faces were seen ({count} in all at {frame.time_s:.0f} s) and the"
-                        f" {whom} followed; check the thumbnail, or see --face and --faces"
-                    )
+                due = frame.time_s + min(max(frame.time_s, shortest), longest)
+                notes += self._others(frame, followed)
             yield frame
+        if due == first:
+            notes += self._others(frame, followed)
         if damaged:
             notes.append(
                 f"the file is damaged, first at {damaged[0]:.1f} s, so {len(damaged)} frames were"
                 " not measured; if others are lost, later frame numbers are lower than in the"
                 " original, while the seconds hold"
             )
+
+    def _others(self, frame: Frame, followed: int) -> list[str]:
+        if (count := self._tracker.count_faces(frame)) <= followed:
+            return []
+        whom = "largest was" if followed == 1 else f"{followed} largest were"
+        return [
+            f"other faces were seen ({count} in all at {frame.time_s:.0f} s) and the"
+            f" {whom} followed; check the thumbnail, or see --face and --faces"
+        ]
 
     def _results(self, clips: list[Clip], seen: list[_Seen]) -> Iterator[Result]:
         by_face = [

@@ -4,7 +4,6 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
 from pathlib import Path
 
 from aupt import __version__
@@ -18,7 +17,7 @@ from aupt.jobs.study import Study
 from aupt.model.events import EventRules
 from aupt.model.storage import load_model, model_hash, model_path
 from aupt.pipeline.devices import choose_device
-from aupt.pipeline.parallel import in_threads
+from aupt.pipeline.processes import on_all_cores
 from aupt.pipeline.progress import Advance, Progress
 from aupt.video import open_video
 from aupt.video.finding import check_fps
@@ -45,7 +44,7 @@ def predict_files(
 ) -> Report:
     """A clip that fails is listed in the report, and the others are finished."""
     check_fps(options.fps)
-    job, report = _Job(output, options, progress), Report()
+    job, report = _Job(output, options), Report()
     clips = [
         replace(clip, face=clip.face or options.face, neutral=clip.neutral or options.neutral)
         for clip in gather_clips(inputs, options.fps, report.failures)
@@ -56,12 +55,14 @@ def predict_files(
     groups = options.shard.of(_by_person(clips, options.faces), lambda group: size_on_disk(*group))
     # The largest first, so that no core is left with a long video when the others have ended.
     groups = sorted(groups, key=lambda group: size_on_disk(*group), reverse=True)
-    with progress.task("Predicting", sum(map(len, groups))) as advance:
-        for done in in_threads(partial(job.run, advance=advance), groups):
-            report.add(done)
+    task = progress.task("Predicting", sum(map(len, groups)))
+    for done in on_all_cores(job.run, groups, task, job.device):
+        report.add(done)
+        for note in done.notes:
+            progress.note(note)
     if options.shard.count > 1:
         progress.note(f"When all shards have ended, run: aupt summarize {output}")
-    job.study.finish(report, job.recipe, tables=options.shard.count == 1)
+    job.study.finish(report, job.recipe, progress, tables=options.shard.count == 1)
     return report
 
 
@@ -74,14 +75,15 @@ def _by_person(clips: Sequence[Clip], faces: int) -> list[list[Clip]]:
 
 
 class _Job:
-    def __init__(self, output: Path, options: Options, progress: Progress) -> None:
-        path = model_path(options.model)
-        model = load_model(path, choose_device(options.device)).select(options.aus)
+    def __init__(self, output: Path, options: Options) -> None:
+        self._arguments = output, options
+        path, self.device = model_path(options.model), choose_device(options.device)
+        model = load_model(path, self.device).select(options.aus)
         if options.elan and (combined := [au for au in model.aus if "+" in au]):
             raise UsageError(
                 f"--elan writes a tier per single AU; leave {combined[0]} out of --aus"
             )
-        self.study = Study(output, progress, options.elan, options.overlay)
+        self.study = Study(output, options.elan, options.overlay)
         self.analyser = Analyser(model, options.rules, options.faces)
         self.aus, self.unchecked = model.aus, [au for au in model.aus if au in model.unchecked]
         self.recipe = {
@@ -91,6 +93,10 @@ class _Job:
             "unchecked_aus": self.unchecked,
             "settings": {"faces": options.faces, **asdict(options.rules)},
         }
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another process loads the model for itself."""
+        return _Job, self._arguments
 
     def run(self, group: list[Clip], advance: Advance) -> Report:
         report, signatures = Report(), {}
@@ -115,7 +121,7 @@ class _Job:
                 report.failures.extend(result.args)
                 continue
             with report.failures.at(clip.video.path):
-                self.study.write(clip, result, recipes[clip.name])
+                report.notes.extend(self.study.write(clip, result, recipes[clip.name]))
                 report.written.append(clip.name)
         for clip in group:
             if clip.name in report.written or clip.name in report.skipped:

@@ -21,10 +21,8 @@ from aupt.video import Video
 
 
 class Study:
-    def __init__(
-        self, root: Path, progress: Progress, elan: bool = False, overlay: bool = False
-    ) -> None:
-        self._outputs, self._progress = Outputs(root), progress
+    def __init__(self, root: Path, elan: bool = False, overlay: bool = False) -> None:
+        self._outputs = Outputs(root)
         self._elan, self._overlay = elan, overlay
         self._has_tables, self._names = False, set[str]()
 
@@ -59,14 +57,13 @@ class Study:
     def is_finished(self, clip: Clip, recipe: Mapping[str, Any]) -> bool:
         return self._outputs.is_finished(clip.name, clip.video, recipe, (FRAMES, EVENTS, TIMELINE))
 
-    def write(self, clip: Clip, result: Result, recipe: Mapping[str, Any]) -> None:
+    def write(self, clip: Clip, result: Result, recipe: Mapping[str, Any]) -> list[str]:
+        """Gives what the user should know of the clip."""
         tracked = result.frames.groupby("face")["tracked"].mean().round(4)
         notes = list(result.notes)
         for face, share in tracked[tracked < 0.5].items():
             whose = f"face {face}" if len(tracked) > 1 else "a face"
             notes.append(f"found {whose} in {share:.0%} of frames")
-        for note in notes:
-            self._progress.note(f"{clip.video.path}: {note}")
         facts = {"baseline": result.baselines, "tracked": tracked.tolist(), "notes": notes}
         writers: dict[str, Writer] = {
             FRAMES: partial(write_csv, result.frames),
@@ -74,6 +71,7 @@ class Study:
             TIMELINE: lambda path: result.plot().savefig(path, pil_kwargs={"compress_level": 3}),
         }
         self._outputs.write(clip.name, clip.video, recipe, facts, writers)
+        return [f"{clip.video.path}: {note}" for note in notes]
 
     def add_views(self, name: str, video: Video, unchecked: Sequence[str]) -> None:
         """They are made from the files, so they show any corrections and need no new prediction."""
@@ -86,13 +84,13 @@ class Study:
                 name, OVERLAY, lambda path: write_overlay(path, video, read(), unchecked)
             )
 
-    def finish(self, report: Report, recipe: Mapping[str, Any], tables: bool = True) -> None:
+    def finish(
+        self, report: Report, recipe: Mapping[str, Any], progress: Progress, tables: bool = True
+    ) -> None:
         if report.written or report.skipped:
             self._outputs.write_run(recipe)
         if tables and self._has_tables:
             with report.failures.at(root := self._outputs.root):
-                summarize_folder(root, self._progress)
+                summarize_folder(root, progress)
                 if earlier := sum(m.listed and m.name not in self._names for m in members_of(root)):
-                    self._progress.note(
-                        f"{SUMMARY} also covers {earlier} of an earlier run's videos"
-                    )
+                    progress.note(f"{SUMMARY} also covers {earlier} of an earlier run's videos")

@@ -24,12 +24,7 @@ def in_threads(work: Callable[[Item], Done], items: Sequence[Item]) -> Iterator[
         yield from map(work, items)
         return
     stop = threading.Event()
-
-    def start() -> None:
-        _worker.stop = stop
-        torch.set_num_threads(threads // workers)
-
-    pool = ThreadPoolExecutor(workers, initializer=start)
+    pool = ThreadPoolExecutor(workers, "", join_work, (threads // workers, stop.is_set))
     try:
         yield from pool.map(work, items)
     finally:
@@ -38,9 +33,15 @@ def in_threads(work: Callable[[Item], Done], items: Sequence[Item]) -> Iterator[
         torch.set_num_threads(threads)
 
 
+def join_work(threads: int, should_stop: Callable[[], bool]) -> None:
+    """Makes this thread one of several workers, with so many of torch's threads."""
+    _worker.should_stop = should_stop
+    torch.set_num_threads(threads)
+
+
 def interruptible(steps: Iterable[Item]) -> Iterator[Item]:
-    """Lets Ctrl-C end long work in ``in_threads`` between two steps, not only after the last."""
+    """Lets Ctrl-C end a worker's long work between two steps, not only after the last."""
     for step in steps:
-        if hasattr(_worker, "stop") and _worker.stop.is_set():
+        if hasattr(_worker, "should_stop") and _worker.should_stop():
             raise CancelledError
         yield step
