@@ -7,7 +7,7 @@ With labels y = +-1 and coefficients beta = y alpha, each problem is to minimise
 ADMM comes close in float32, with one matrix product a step for all problems together. Those that
 it leaves short of the tolerance are finished in float64 by the proximal point method, which adds
 |beta - centre|^2 / (2 sigma) to the objective, solves that by Newton's method, moves the centre
-to the solution and raises sigma. K may be singular.
+to the solution and raises sigma. K may be singular, and y may be any numbers.
 """
 
 import warnings
@@ -16,15 +16,9 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from aupt.learn.kernel import Gram
-
-# ADMM inverts the matrix of its rows. Of many rows it gets a sample first, and from then on
-# those inside or near the margin.
-_SAMPLE = 750
-_NEAR = 0.15
-_WORKING_SETS = 4
 _ADMM_STEPS = 150
-_PENALTY = 2.5  # Times the mean eigenvalue of the centred K.
+_CYCLE = 5  # ADMM steps from one extrapolation to the next.
+_PENALTY = 1.5  # Times the mean eigenvalue of the centred K.
 _RELAXATION = 1.8
 _NEWTON_STEPS = 1000
 _GROWTH = 10  # Of sigma, from one proximal step to the next.
@@ -49,79 +43,85 @@ class _Problems:
         return _Problems(**{name: rows[keep] for name, rows in vars(self).items()})
 
 
-def solve_dual(gram: Gram, y: Tensor, cost: Tensor, tolerance: float) -> tuple[Tensor, Tensor]:
-    """The coefficients (B, N) and biases (B,) for labels y = +-1 and costs, both (B, N)."""
-    left = _approach(gram, y, (y * cost).clamp(max=0), (y * cost).clamp(min=0), tolerance)
+def solve_dual(
+    K: Tensor, y: Tensor, lower: Tensor, upper: Tensor, tolerance: float
+) -> tuple[Tensor, Tensor]:
+    """The coefficients (B, N) and biases (B,). The other tensors but K (N, N) are (B, N)."""
+    scale = float(K.diagonal().max()) or 1.0
+    left = _approach(K, scale, y, lower, upper, tolerance)
     beta, bias = torch.empty_like(left.beta), torch.empty_like(left.bias)
     for _ in range(_NEWTON_STEPS):
-        gap, bias[left.index] = _optimality(left.beta, left.error, left.lower, left.upper)
+        gap, bias[left.index] = optimality(left.beta, left.error, left.lower, left.upper)
         beta[left.index] = left.beta
-        rounding = 1e-14 * gram.scale * left.beta.abs().sum(1, keepdim=True)
+        rounding = 1e-14 * scale * left.beta.abs().sum(1, keepdim=True)
         left = left[(~left.feasible | (gap > tolerance + rounding)).nonzero()[:, 0]]
         if len(left.index) == 0:
             break
-        left = _newton_step(gram, left)
+        left = _newton_step(K, scale, left)
     else:
-        warnings.warn("The SVM did not converge: scale the features or lower C.", stacklevel=2)
+        warn_unconverged()
     return beta, bias[:, 0]
 
 
-def _approach(gram: Gram, y: Tensor, lower: Tensor, upper: Tensor, tolerance: float) -> _Problems:
-    """Run ADMM on a working set of rows, and renew the set while others violate the margin."""
-    rows = torch.arange(y.shape[1], device=y.device)
-    if len(rows) > 2 * _SAMPLE:
-        lots = torch.randperm(len(rows), generator=torch.Generator().manual_seed(0), device="cpu")
-        rows = rows[lots < _SAMPLE]
+def warn_unconverged() -> None:
+    warnings.warn("The SVM did not converge: scale the features or lower C.", stacklevel=3)
 
-    beta, slack = torch.zeros_like(y), torch.zeros_like(y)
-    for _ in range(_WORKING_SETS):
-        low, high = lower[:, rows], upper[:, rows]
-        inverse, rho = _resolvent(gram, rows)
-        start = beta[:, rows] + slack[:, rows] / rho
-        near = _admm(inverse, y[:, rows] / rho, low, high, start, tolerance / rho)
-        beta = torch.zeros_like(y).index_copy_(1, rows, _balance(near, low, high))
-        error = y - gram.times(beta)
-        bias = _optimality(beta[:, rows], error[:, rows], low, high)[1]
-        slack = error - bias
-        loss = (y * slack).masked_fill_(lower == upper, -torch.inf).amax(0)
-        if loss.index_fill(0, rows, 0).max() <= tolerance:
-            break
-        rows = ((loss > -_NEAR) | beta.any(0)).nonzero()[:, 0]
 
-    sigma = _GROWTH * beta.abs().amax(1, keepdim=True).clamp(min=1e-6 / gram.scale)
+def _approach(
+    K: Tensor, scale: float, y: Tensor, lower: Tensor, upper: Tensor, tolerance: float
+) -> _Problems:
+    """Where ADMM leaves the problems."""
+    inverse, rho = _resolvent(K, scale)
+    beta = _balance(_admm(inverse, y / rho, lower, upper, tolerance / rho), lower, upper)
+    error = y - beta @ K
+    bias = optimality(beta, error, lower, upper)[1]
+    sigma = _GROWTH * beta.abs().amax(1, keepdim=True).clamp(min=1e-6 / scale)
     index = torch.arange(len(y), device=y.device)
     return _Problems(index, y, lower, upper, beta, error, bias, beta, sigma, _is_zero_sum(beta))
 
 
-def _resolvent(gram: Gram, rows: Tensor) -> tuple[Tensor, float]:
+def _resolvent(K: Tensor, scale: float) -> tuple[Tensor, float]:
     """The inverse of K / rho + I on the plane sum(beta) = 0, and ADMM's penalty rho."""
-    K = gram.block(rows)
-    K -= K.mean(0)
+    K = K - K.mean(0)
     K -= K.mean(1, keepdim=True)
-    rho = max(_PENALTY * float(K.diagonal().mean()), 1e-9 * gram.scale)
+    rho = max(_PENALTY * float(K.diagonal().mean()), 1e-9 * scale)
     K = K.div_(rho).float()
     K.diagonal().add_(1)
     return torch.cholesky_inverse(torch.linalg.cholesky(K.T)).sub_(1 / len(K)), rho
 
 
-def _admm(
-    inverse: Tensor, y: Tensor, lower: Tensor, upper: Tensor, start: Tensor, tolerance: float
-) -> Tensor:
+def _admm(inverse: Tensor, y: Tensor, lower: Tensor, upper: Tensor, tolerance: float) -> Tensor:
     """Approximate coefficients, by over-relaxed ADMM in its Douglas-Rachford form."""
-    y, lower, upper, points = y.float(), lower.float(), upper.float(), start.float()
+    y, lower, upper = y.float(), lower.float(), upper.float()
+    points, point = torch.zeros_like(y), torch.zeros_like(y)
     left = torch.arange(len(y), device=y.device)
-    for _ in range(_ADMM_STEPS // 10):
-        point, label, low, high = (t[left] for t in (points, y, lower, upper))
-        for _ in range(10):
+    for _ in range(_ADMM_STEPS // _CYCLE):
+        label, low, high, steps = y[left], lower[left], upper[left], []
+        for _ in range(_CYCLE):
             beta = point.clamp(low, high)
             # Autocast leaves in-place products alone.
-            step = beta.addmm_((label - point).add_(beta, alpha=2), inverse, beta=-1)
-            point.add_(step, alpha=_RELAXATION)
+            steps.append(beta.addmm_((label - point).add_(beta, alpha=2), inverse, beta=-1))
+            point.add_(steps[-1], alpha=_RELAXATION)
         points[left] = point
-        left = left[step.abs().amax(1) > tolerance / 10]
-        if len(left) == 0:
+        moving = (steps[-1].abs().amax(1) > tolerance / 10).nonzero()[:, 0]
+        if len(moving) == 0:
             break
+        point.sub_(_excess(torch.stack(steps, 1)), alpha=_RELAXATION)
+        left, point = left[moving], point[moving]
     return points.double()
+
+
+def _excess(steps: Tensor) -> Tensor:
+    """Anderson's extrapolation from steps (B, M, N), as the way (B, N) back from their end.
+
+    It is the mean of the points that they led to, with the weights that make their mean shortest.
+    """
+    steps = steps.double()
+    products = steps @ steps.mT
+    products.diagonal(dim1=1, dim2=2).mul_(1 + 1e-6).add_(1e-100)
+    weights = torch.linalg.solve_ex(products, torch.ones_like(products[:, 0])).result
+    earlier = (weights.cumsum(1) - weights) / weights.sum(1, keepdim=True)
+    return (earlier[:, None] @ steps)[:, 0].float()
 
 
 def _balance(beta: Tensor, lower: Tensor, upper: Tensor) -> Tensor:
@@ -136,16 +136,22 @@ def _is_zero_sum(beta: Tensor) -> Tensor:
     return beta.sum(1, keepdim=True).abs() <= 1e-10 * beta.abs().sum(1, keepdim=True)
 
 
-def _optimality(beta: Tensor, error: Tensor, lower: Tensor, upper: Tensor) -> tuple[Tensor, Tensor]:
-    """How far apart the rows' demands on the bias are, and the bias midway between them."""
+def demands(beta: Tensor, error: Tensor, lower: Tensor, upper: Tensor) -> tuple[Tensor, Tensor]:
+    """The least and the most bias with which each row's coefficient is optimal."""
     slack = 1e-9 * beta.abs().amax(1, keepdim=True)
-    least = error.masked_fill(beta >= upper - slack, -torch.inf).amax(1, keepdim=True)
-    most = error.masked_fill(beta <= lower + slack, torch.inf).amin(1, keepdim=True)
+    least = error.masked_fill(beta >= upper - slack, -torch.inf)
+    return least, error.masked_fill(beta <= lower + slack, torch.inf)
+
+
+def optimality(beta: Tensor, error: Tensor, lower: Tensor, upper: Tensor) -> tuple[Tensor, Tensor]:
+    """How far apart the rows' demands on the bias are, and the bias midway between them."""
+    least, most = demands(beta, error, lower, upper)
+    least, most = least.amax(1, keepdim=True), most.amin(1, keepdim=True)
     # With one class there is one demand, and the machine is the constant +1 or -1.
     return least - most, ((least + most) / 2).nan_to_num(posinf=1, neginf=-1)
 
 
-def _newton_step(gram: Gram, p: _Problems) -> _Problems:
+def _newton_step(K: Tensor, scale: float, p: _Problems) -> _Problems:
     """One step towards the fixed point beta = clamp(centre + sigma (y - beta K - bias))."""
     trial = p.centre + p.sigma * (p.error - p.bias)
     free = (p.lower < trial) & (trial < p.upper)
@@ -153,18 +159,18 @@ def _newton_step(gram: Gram, p: _Problems) -> _Problems:
     excess = beta.sum(1, keepdim=True)
     # Without a free coefficient only the bias can restore the balance; the search finds how far.
     bias = p.bias + excess.sign() * ~_is_zero_sum(beta)
-    sides = torch.stack([p.y + p.centre / p.sigma - gram.times(beta), torch.ones_like(beta)], 2)
+    sides = torch.stack([p.y + p.centre / p.sigma - beta @ K, torch.ones_like(beta)], 2)
     # The systems differ too much in size to be padded into one batch.
     for k, rows in enumerate(free.nonzero()[:, 1].split(free.sum(1).tolist())):
         if len(rows):
-            system = gram.block(rows)
+            system = K[rows[:, None], rows]
             system.diagonal().add_(1 / p.sigma[k])
             factor = torch.linalg.cholesky_ex(system.T).L
             fit, unit = torch.cholesky_solve(sides[k, rows], factor).T
             bias[k] = (fit.sum() + excess[k]) / unit.sum()
             beta[k, rows] = fit - bias[k] * unit
 
-    change = gram.times(beta - p.beta)
+    change = (beta - p.beta) @ K
     shift = change + (bias - p.bias)
     reached = torch.where(free, beta, trial - p.sigma * shift).clamp(p.lower, p.upper)
     solved = (reached - beta).abs().amax(1, True) <= 1e-10 * beta.abs().amax(1, True)
@@ -178,7 +184,7 @@ def _newton_step(gram: Gram, p: _Problems) -> _Problems:
         error=p.error - length * change,
         bias=p.bias.lerp(bias, length),
         centre=torch.where(solved, beta, p.centre),
-        sigma=torch.where(solved, _GROWTH * p.sigma, p.sigma).clamp(max=1e10 / gram.scale),
+        sigma=torch.where(solved, _GROWTH * p.sigma, p.sigma).clamp(max=1e10 / scale),
         feasible=solved,
     )
 

@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 
 KERNELS = ("intersection", "linear", "poly", "rbf")
-# Kernel values summed at a time, so that they stay in the processor's cache.
-_CHUNK = 150_000
+# Minima summed at a time, so that they stay in the processor's cache.
+_CHUNK = 250_000
+_BAND = 64  # Rows of a symmetric matrix computed at a time.
 
 
 @dataclass(frozen=True)
@@ -40,50 +41,25 @@ class Kernel:
             return (A @ B.T).mul_(self.gamma).add_(self.coef0).pow_(self.degree)
         return A @ B.T
 
+    def gram(self, X: Tensor) -> Tensor:
+        """The matrix (N, N) for training on X, of which only half is computed.
+
+        The intersection kernel's has a constant added, which changes no machine and keeps it
+        positive semi-definite where features are negative.
+        """
+        X = X.double() - X.amin(0) if self.name == "intersection" else X.double()
+        K = X.new_empty(len(X), len(X))
+        for start in range(0, len(X), _BAND):
+            rows = slice(start, start + _BAND)
+            band = self(X[rows], X[start:])
+            K[rows, start:], K[start:, rows] = band, band.T
+        return K
+
 
 def _intersection(A: Tensor, B: Tensor) -> Tensor:
-    """Summed feature by feature, which is twice as fast as going through `cdist`."""
-    gram, columns = A.new_zeros(len(A), len(B)), B.T.contiguous()
-    step = max(_CHUNK // max(len(B), 1), 1)
-    for total, rows in zip(gram.split(step), A.split(step), strict=True):
-        least = torch.empty_like(total)
-        for a, b in zip(rows.T[:, :, None], columns, strict=True):
-            total += torch.minimum(a, b, out=least)
-    return gram
-
-
-class Gram:
-    """A kernel matrix K for training on X. Only the rows of K that are asked for get computed.
-
-    The intersection kernel's has a constant added, which changes no machine and keeps K positive
-    semi-definite where features are negative.
-    """
-
-    def __init__(self, X: Tensor, kernel: Kernel) -> None:
-        X = X.double() - X.amin(0) if kernel.name == "intersection" else X.double()
-        self._X, self._kernel = X, kernel
-        longest = X[X.square().sum(1).argmax()][None]
-        self.scale = float(kernel(longest, longest)) or 1.0  # About the largest entry.
-        self._rows = X.new_empty((len(X), len(X)), dtype=torch.float64)
-        self._known = X.new_empty(0, dtype=torch.int64)
-        self._slot = self._known.new_full((len(X),), -1)
-
-    def block(self, rows: Tensor) -> Tensor:
-        """K[rows][:, rows]."""
-        self._compute(rows)
-        return self._rows.take(self._slot[rows, None] * len(self._X) + rows)
-
-    def times(self, beta: Tensor) -> Tensor:
-        """beta (B, N) @ K."""
-        self._compute(beta.any(0).nonzero()[:, 0])
-        return beta[:, self._known] @ self._rows[: len(self._known)]
-
-    def _compute(self, rows: Tensor) -> None:
-        missing = rows[self._slot[rows] < 0]
-        for new in missing.split(256) if len(missing) else ():
-            start, stop = len(self._known), len(self._known) + len(new)
-            others = (self._slot < 0).nonzero()[:, 0]
-            self._rows[start:stop, others] = self._kernel(self._X[new], self._X[others])
-            self._rows[start:stop, self._known] = self._rows[:start, new].T
-            self._slot[new] = torch.arange(start, stop, device=new.device)
-            self._known = torch.cat([self._known, new])
+    """Minima and their sums, which is twice as fast as going through `cdist`."""
+    sums, step = A.new_empty(len(A), len(B)), max(_CHUNK // max(B.numel(), 1), 1)
+    least = A.new_empty(min(step, len(A)), *B.shape)
+    for total, rows in zip(sums.split(step), A[:, None].split(step), strict=True):
+        torch.sum(torch.minimum(rows, B, out=least[: len(rows)]), 2, out=total)
+    return sums

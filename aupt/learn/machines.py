@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
 from aupt.learn.checks import check_shapes
 from aupt.learn.kernel import Kernel
@@ -92,21 +93,22 @@ def _piecewise_linear(X: Tensor, beta: Tensor, bias: Tensor) -> list[Machine]:
     used = beta.any(0)
     used[0] = True  # Every feature needs a knot, even in a constant machine.
     ordered, order = X[used].T.contiguous().sort(stable=True)
+    # Every feature's distinct values, end to end, and the sum of beta at each.
     distinct = ordered.diff(prepend=ordered[:, :1] - torch.inf) != 0
-    rank = torch.empty_like(order).scatter_(1, order, distinct.cumsum(1) - 1)
-    candidates = ordered.new_zeros(len(rank), int(rank.max()) + 1)
-    candidates.scatter_(1, rank, X[used].T)
-    widths = candidates.double().diff(prepend=candidates[:, :1])
+    starts = distinct.flatten().nonzero()[:, 0]
+    knots, feature = ordered.take(starts), starts // order.shape[1]
+    sums = embedding_bag(order.flatten(), beta.T[used], starts, mode="sum")
+    first = (starts % order.shape[1] == 0).nonzero()[:, 0]
+    widths = knots.double().diff(prepend=knots[:1]).index_fill_(0, first, 0)
 
     machines: list[Machine] = []
-    for row, b in zip(beta[:, used], bias.tolist(), strict=True):
-        bends = torch.zeros_like(widths).scatter_add_(1, rank, row.expand_as(rank))
-        values = (bends - bends.cumsum(1)).mul_(widths).cumsum(1).to(X.dtype)
-        keep = bends != 0
-        keep[:, 0] |= ~keep.any(1)
-        index = keep.flatten().nonzero()[:, 0]
+    for bends, b in zip(sums.T, bias.tolist(), strict=True):
+        rises = (bends - bends.cumsum(0)).mul_(widths).cumsum(0)
+        keep = (bends != 0).index_fill_(0, first, True).nonzero()[:, 0]
+        own = feature.take(keep)
+        values = rises.take(keep) - rises[first].take(own)
         machines.append(
-            IntersectionMachine(candidates.take(index), values.take(index), keep.sum(1), b)
+            IntersectionMachine(knots.take(keep), values.to(X.dtype), own.bincount(), b)
         )
     return machines
 

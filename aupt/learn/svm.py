@@ -4,11 +4,16 @@ import torch
 from torch import Tensor
 
 from aupt.learn.checks import check_finite, check_shapes, check_weights
+from aupt.learn.decomposition import solve_in_parts
 from aupt.learn.dual import solve_dual
-from aupt.learn.kernel import Gram, Kernel
+from aupt.learn.kernel import Kernel
 from aupt.learn.machines import IntersectionMachine, KernelMachine, Machine, build_machines
 
 __all__ = ["IntersectionMachine", "Kernel", "KernelMachine", "Machine", "fit_machines"]
+
+# Of a kernel matrix that is held whole.
+_ENTRIES_PER_PROBLEM = 1200**2
+_MOST_ENTRIES = 6000**2
 
 
 @torch.no_grad()
@@ -40,9 +45,21 @@ def fit_machines(
     for features, problems in _groups(X, len(y)):
         used = cost[problems].any(0)
         rows, labels, costs = features[used], sign[problems][:, used], cost[problems][:, used]
-        beta, bias = solve_dual(Gram(rows, kernel), labels, costs, tolerance)
+        beta, bias = _solve(rows, labels, costs, kernel, tolerance)
         machines.update(zip(problems, build_machines(rows, beta, bias, kernel), strict=True))
     return [machines[problem] for problem in range(len(y))]
+
+
+def _solve(
+    X: Tensor, y: Tensor, cost: Tensor, kernel: Kernel, tolerance: float
+) -> tuple[Tensor, Tensor]:
+    """On the whole kernel matrix if enough problems share it to pay for it, else one by one."""
+    lower, upper = (y * cost).clamp(max=0), (y * cost).clamp(min=0)
+    if len(X) ** 2 <= min(len(y) * _ENTRIES_PER_PROBLEM, _MOST_ENTRIES):
+        return solve_dual(kernel.gram(X), y, lower, upper, tolerance)
+    problems = zip(y.split(1), lower.split(1), upper.split(1), strict=True)
+    betas, biases = zip(*(solve_in_parts(X, kernel, *p, tolerance) for p in problems), strict=True)
+    return torch.cat(betas), torch.cat(biases)
 
 
 def _groups(X: Tensor, problems: int) -> list[tuple[Tensor, list[int]]]:

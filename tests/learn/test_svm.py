@@ -5,7 +5,7 @@ import pytest
 import torch
 from sklearn.svm import SVC
 
-from aupt.learn import dual
+from aupt.learn import decomposition, dual, svm
 from aupt.learn.svm import IntersectionMachine, Kernel, fit_machines
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -56,10 +56,34 @@ def test_problems_with_features_of_their_own(kernel):
 
 @every_kernel
 def test_working_sets_reach_the_same_machine(kernel, monkeypatch):
-    monkeypatch.setattr(dual, "_SAMPLE", 30)
+    monkeypatch.setattr(svm, "_MOST_ENTRIES", 0)
+    monkeypatch.setattr(decomposition, "_VIOLATORS", 15)
+    monkeypatch.setattr(decomposition, "_FREE", 30)
     X, y, new = problem(3, rows=300)
     rare = torch.arange(300) == 25
-    assert_like_libsvm(X, torch.stack([y, rare]), torch.full((2, 300), 3.0), kernel, new)
+    cost = 3.0 * (torch.arange(300) % 7 != torch.arange(2)[:, None])
+    assert_like_libsvm(X - 0.2, torch.stack([y, rare]), cost, kernel, new)
+
+
+def test_a_large_problem_never_holds_its_kernel_matrix(monkeypatch):
+    sizes, gram = [], Kernel.gram
+    monkeypatch.setattr(Kernel, "gram", lambda self, X: sizes.append(len(X)) or gram(self, X))
+    X, y, new = problem(8, rows=3000, features=4)
+    assert_like_libsvm(X, y[None], torch.full((1, 3000), 0.1), Kernel(), new[-60:])
+    assert max(sizes) < 500
+
+
+@every_kernel
+def test_a_nearly_hard_margin_closes_the_duality_gap(kernel):
+    """LIBSVM is no reference here: its kernel values are float32, which C = 1000 magnifies."""
+    X, y, _ = problem(9)
+    K, sign = kernel(X, X), 2.0 * y[None].double() - 1
+    lower, upper = (1000 * sign).clamp(max=0), (1000 * sign).clamp(min=0)
+    beta, bias = dual.solve_dual(K, sign, lower, upper, 1e-8)
+    assert torch.allclose(beta, beta.clamp(lower, upper))
+    assert abs(beta.sum()) < 1e-6
+    norm, hinge = beta @ K @ beta.T, (1 - sign * (beta @ K + bias)).relu().sum()
+    assert (norm / 2 + 1000 * hinge).item() == pytest.approx((beta.abs().sum() - norm / 2).item())
 
 
 def test_the_bias_without_a_free_support_vector():
@@ -72,7 +96,7 @@ def test_the_piecewise_linear_form_is_exact():
     X, y, new = problem(5)
     X, new = X.double(), new.double()
     sign, cost = 2.0 * y[None].double() - 1, torch.ones(1, 150).double()
-    beta, bias = dual.solve_dual(dual.Gram(X, Kernel()), sign, cost, 1e-4)
+    beta, bias = dual.solve_dual(Kernel().gram(X), sign, sign.clamp(max=0), sign.relu(), 1e-4)
     (machine,) = fit_machines(X, y[None], cost, Kernel())
     expected = intersection(new.numpy(), X.numpy()) @ beta[0].numpy() + bias.item()
     np.testing.assert_allclose(machine(new), expected, atol=1e-9)
@@ -80,7 +104,9 @@ def test_the_piecewise_linear_form_is_exact():
 
 
 @every_kernel
-def test_one_class_gives_a_constant(kernel):
+@pytest.mark.parametrize("entries", [0, 150**2])
+def test_one_class_gives_a_constant(kernel, entries, monkeypatch):
+    monkeypatch.setattr(svm, "_MOST_ENTRIES", entries)
     X, y, new = problem(6)
     positive, negative = fit_machines(X, y.expand(2, -1), torch.stack([y, ~y]), kernel)
     assert positive(new).unique().tolist() == [1]
