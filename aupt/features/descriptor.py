@@ -1,9 +1,11 @@
 """What the four descriptors share: backends, blocks, counting and windows."""
 
+import os
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from importlib.util import find_spec
 from numbers import Integral
+from shutil import which
 from types import ModuleType
 from typing import Literal, get_args
 
@@ -144,11 +146,16 @@ class Descriptor(nn.Module):
         """The device's fused kernels, imported on first use, or None where conv3d is to run."""
         if self.backend == "conv3d":
             return None
-        if device.type == "cpu" or (device.type == "cuda" and find_spec("triton")):
+        if device.type == "cpu" or (device.type == "cuda" and _can_run_triton()):
             return import_module(f"aupt.features.kernels.{device.type}")
         if self.backend == "fused":
             raise UsageError(f'backend="fused" needs the CPU, or CUDA with Triton; got {device}')
         return None
+
+
+def _can_run_triton() -> bool:
+    """It builds a launcher with the C compiler that it looks for in this way."""
+    return bool(find_spec("triton") and (os.environ.get("CC") or which("gcc") or which("clang")))
 
 
 def checked_sizes(name: str, sizes: Sequence[int], length: int, *, odd: bool = False) -> list[int]:

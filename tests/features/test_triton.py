@@ -5,8 +5,10 @@ import re
 import subprocess
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
+from packaging.version import Version
 
 from aupt.features import LBPTOP, LPQTOP
 from tests.features.reference import AWKWARD, golden, noise
@@ -18,6 +20,8 @@ cuda = pytest.importorskip("aupt.features.kernels.cuda")
 @pytest.fixture(scope="module")
 def interpret():
     """Calls a function in a process of its own, since Triton reads the switch on import."""
+    if Version(triton.__version__) < Version("3.8") and Version(np.__version__) >= Version("2.4"):
+        pytest.skip("this Triton's interpreter does not work with this NumPy")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TRITON_INTERPRET", "1")
         process = multiprocessing.get_context("spawn").Pool(1)
