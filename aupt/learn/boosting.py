@@ -83,13 +83,15 @@ def boost(
     everything = torch.arange(X.shape[1], device="cpu")
     pool = everything.expand(len(sign), -1)
     shortlist = shortlist if shortlist and shortlist < len(everything) else None
+    # Only where every round sweeps few bins is that worth the memory.
+    kept = list(splits.bags(everything, len(sign))) if max_bins and not shortlist else []
 
     stumps = []
     for index in range(rounds):
         weight = log_weight.softmax(1)
         residual = weight * (sign - (weight * sign).sum(1, keepdim=True))
         if shortlist is None or index % refresh == 0:
-            gains = splits.gains(everything, weight, residual)
+            gains = splits.gains(everything, weight, residual, kept)
             if shortlist:
                 ranking = gains.argsort(dim=1, descending=True, stable=True)
                 pool = ranking[:, :shortlist].sort().values.cpu()

@@ -1,5 +1,8 @@
 """The search for the best stump: sort each feature once, then score all its splits by sums."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
 import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag, pad
@@ -9,6 +12,15 @@ _SORT_CHUNK = 100_000
 _SCORE_CHUNK = 1_000_000
 # Below this share of the weight, a side of a split is float32 rounding.
 _NO_WEIGHT = 1e-7
+
+
+@dataclass(frozen=True)
+class Bags:
+    """The bins of some features, laid out for `embedding_bag`."""
+
+    places: Tensor  # Of these features, among those that were asked for.
+    rows: Tensor
+    offsets: Tensor  # (features, bins): where each bin begins in `rows`.
 
 
 class Splits:
@@ -34,10 +46,29 @@ class Splits:
         # On the host, as they set the sizes of slices.
         self.widths, self.depths = widths.cpu(), self.cuts[:, -1].cpu()
 
-    def gains(self, features: Tensor, weight: Tensor, residual: Tensor) -> Tensor:
+    def bags(self, features: Tensor, problems: int) -> Iterator[Bags]:
+        """The bins of `features` (M,), in chunks of a size that suits so many problems."""
+        # Rows at a feature's minimum lie above no threshold and are never read, so features with
+        # equally many of those go together. Constant features are left out.
+        depths, by_depth = self.depths[features].sort(stable=True)
+        by_depth = by_depth[depths > 0]
+        cost = max(self.order.shape[1], 4 * problems * self.cuts.shape[1])
+        for chunk in by_depth.split(max(_SCORE_CHUNK // cost, 1)) if len(by_depth) else ():
+            own = features[chunk]
+            depth, width = int(self.depths[own].max()), int(self.widths[own].max())
+            own = own.to(self.order.device)
+            rows = self.order[:, :depth].index_select(0, own).int().flatten()
+            first = torch.arange(0, len(rows), depth, dtype=torch.int32, device=rows.device)
+            offsets = self.cuts[:, :width].index_select(0, own) + first[:, None]
+            yield Bags(chunk.to(rows.device), rows, offsets)
+
+    def gains(
+        self, features: Tensor, weight: Tensor, residual: Tensor, kept: Sequence[Bags] = ()
+    ) -> Tensor:
         """The fall in squared error (K, M) at the best split of each of `features` (M,).
 
         `weight` (K, N) sums to 1 in each problem, and `residual` is weight * (y - mean of y).
+        `kept` may hold the features' bags, which take as long to lay out as to sum.
         """
         problems = len(weight)
         table = torch.stack([weight, residual]).permute(2, 0, 1).float()
@@ -47,25 +78,11 @@ class Splits:
         table = table.flatten(1).contiguous()
 
         gains = table.new_zeros(len(features), problems)
-        # Rows at a feature's minimum lie above no threshold and are never read, so features with
-        # equally many of those go together. Constant features keep a gain of 0.
-        depths, by_depth = self.depths[features].sort(stable=True)
-        by_depth = by_depth[depths > 0]
-        cost = max(len(table), self.cuts.shape[1] * table.shape[1] * 2)
-        for chunk in by_depth.split(max(_SCORE_CHUNK // cost, 1)) if len(by_depth) else ():
-            gains[chunk] = self._gains(features[chunk], table)[:, :problems]
+        for bags in kept or self.bags(features, problems):
+            bins = embedding_bag(bags.rows, table, bags.offsets.flatten(), mode="sum")
+            above = bins.view(*bags.offsets.shape, -1)[:, :-1].cumsum(1).chunk(2, dim=2)
+            gains[bags.places] = _gain(above[0], above[1], _NO_WEIGHT).amax(1)[:, :problems]
         return gains.T
-
-    def _gains(self, features: Tensor, table: Tensor) -> Tensor:
-        depth, width = int(self.depths[features].max()), int(self.widths[features].max())
-        features = features.to(table.device)
-        order = self.order[:, :depth].index_select(0, features).int()
-        first = torch.arange(0, order.numel(), depth, dtype=torch.int32, device=table.device)
-        cuts = self.cuts[:, :width].index_select(0, features) + first[:, None]
-        bins = embedding_bag(order.flatten(), table, cuts.flatten(), mode="sum")
-        above = bins.view(len(features), width, -1)[:, :-1].cumsum(1)
-        weight, residual = above.chunk(2, dim=2)
-        return _gain(weight, residual, _NO_WEIGHT).amax(1)
 
 
 def best_thresholds(values: Tensor, weight: Tensor, residual: Tensor) -> Tensor:
