@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from aupt.face import Track
 from aupt.face.registration import FACE_SIZE
+from aupt.facs import LONGEST_STEP_S
 from aupt.features import Descriptor
 from aupt.formats.feature_file import FeatureWriter, write_features
 from aupt.pipeline.parallel import in_threads, interruptible
@@ -76,8 +77,8 @@ class _Recorder:
         self, writer: FeatureWriter, descriptor: Descriptor, settings: FeatureSettings
     ) -> None:
         self._writer, self._descriptor, self._settings = writer, descriptor, settings
-        # With frame numbers for times, every observed frame is a sample and none is blended.
-        self._sampler = Sampler(fps=1)
+        # With a tick for each frame, and two for a pause, every observed frame is a sample.
+        self._sampler, self._last_s, self._tick = Sampler(fps=1), 0.0, 0.0
         self._margin = descriptor.operator.kernel_size[0] // 2
         self._cutter = Cutter(self._margin, _CHUNK)
         self._time_s, self._observed, self._places = Rows("f8"), Rows(bool), Rows("f4")
@@ -88,11 +89,13 @@ class _Recorder:
 
     def feed(self, track: Track) -> None:
         placement, observed = locate(track, self._settings)
-        numbers = len(self._time_s) + np.arange(len(track), dtype=np.float64)
+        steps = np.diff(track.time_s, prepend=self._last_s)
+        ticks = self._tick + np.cumsum(1 + (steps > LONGEST_STEP_S))
+        self._last_s, self._tick = track.time_s[-1], ticks[-1]
         self._time_s.extend(track.time_s)
         self._observed.extend(observed)
         self._places.extend(placement[track.tracked, 0])
-        samples = self._sampler.feed(numbers, observed)
+        samples = self._sampler.feed(ticks, observed)
         frames = samples.frames.tolist()
         self._writer.put("landmarks", frames, track.landmarks.cpu().numpy()[observed])
         self._uncounted += frames

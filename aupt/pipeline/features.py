@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from pydantic import TypeAdapter
 
 from aupt.errors import InputError
-from aupt.facs import runs
+from aupt.facs import LONGEST_STEP_S, runs
 from aupt.formats.feature_file import open_features, read_header
 from aupt.pipeline.pieces import CHUNK
 from aupt.pipeline.settings import FeatureSettings
@@ -40,7 +40,8 @@ class Features:
             self._descriptor.pool(no_counts := torch.from_numpy(file["counts"][:0]))
         self._descriptor.pool(no_counts, window)  # A wrong window is no fault of the file.
         self.shape = (len(self.time_s), self._descriptor.n_features)
-        self._runs = np.array([run for run in runs(self.tracked) if self.tracked[run[0]]])
+        takes = 1 + np.cumsum(np.diff(self.time_s, prepend=0) > LONGEST_STEP_S)
+        self._runs = np.array([run for run in runs(takes * self.tracked) if self.tracked[run[0]]])
 
     def __len__(self) -> int:
         return self.shape[0]

@@ -12,12 +12,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from aupt.facs import Times
+from aupt.facs import LONGEST_STEP_S, Times
 
 _SNAP = 0.1
 """The share of a period by which a frame may miss the time due, so that 24 passes for 25."""
-LONGEST_STEP_S = 1.0
-"""Frames further apart are not blended: they belong to different runs."""
 
 
 @dataclass(frozen=True)

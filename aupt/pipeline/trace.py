@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from aupt.face import Track, face_box, frontalise, head_pose
-from aupt.facs import Times, frame_period
+from aupt.facs import Times, before_pause
 from aupt.features.measures import POINTS
 from aupt.pipeline.rows import Rows
-from aupt.pipeline.sampling import LONGEST_STEP_S, Sampler, Samples, blend
+from aupt.pipeline.sampling import Sampler, Samples, blend
 from aupt.pipeline.settings import FeatureSettings
 
 _MOVED, _RESIZED = 0.35, 1.25
@@ -84,12 +84,10 @@ class Tracer:
 
     def finish(self) -> Trace:
         time_s = self._time_s.finish()
-        # A frame lasts until the next, so its events would last through a pause in the recording.
-        holes = np.diff(time_s, append=0) > max(LONGEST_STEP_S, 2 * frame_period(time_s))
         return Trace(
             time_s,
             self._tracked.finish(),
-            self._observed.finish() & ~holes,
+            self._observed.finish() & ~before_pause(time_s),
             self._placement.finish(),
             Samples(self._position.finish(), self._run.finish()),
             torch.from_numpy(self._shapes.finish()).to(self._device),

@@ -1,6 +1,7 @@
 import json
 import pickle
 import shutil
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -58,6 +59,15 @@ def track(demo_track):
 @pytest.fixture(scope="module")
 def path(track, tmp_path_factory):
     return write(tmp_path_factory.mktemp("features") / "clip.h5", SMALL, track)
+
+
+@pytest.mark.parametrize("resumed", [16, 21])
+def test_no_window_reaches_across_a_pause(demo_track, tmp_path, resumed):
+    time_s = demo_track.time_s[:40] + 60 * (np.arange(40) >= resumed)
+    paused = replace(demo_track[:40], time_s=time_s)
+    expected = torch.cat([*map(LPQTOP(blocks=(2, 2)), paused.faces.tensor_split([resumed]))])
+    found = aupt.load_features(write(tmp_path / "paused.h5", SMALL, paused))
+    np.testing.assert_array_equal(found[:], expected)
 
 
 @pytest.mark.parametrize("window", [3, 4, 11, 41])
