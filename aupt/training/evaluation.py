@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aupt.data.base import CodedClip, CorpusModule
+from aupt.data.repeats import find_repeats
 from aupt.errors import InputError
 from aupt.facs import Estimate, split_target
 from aupt.metrics import Outcome, Scores, score_outcomes
@@ -114,11 +115,10 @@ def evaluate_across(
     if settings.protocol.split == "phased":
         (split,) = split_subjects(clips, settings, data)
         clips = [clip for clip in clips if clip.subject in split.train]
-    seen = {(clip.clip.video.path.resolve(), clip.clip.face) for clip in clips}
-    if both := [
-        c.clip.video.path for c in unseen if (c.clip.video.path.resolve(), c.clip.face) in seen
-    ]:
-        raise InputError(f"{test}: {both[0]} is in the training data too")
+    trained, others = [c.clip for c in clips], [c.clip for c in unseen]
+    for clip, first in find_repeats([*trained, *others]):
+        if any(first is c for c in trained) and any(clip is c for c in others):
+            raise InputError(f"{test}: {clip.video.path} is in the training data too")
     if shared := {clip.subject for clip in clips} & {clip.subject for clip in unseen}:
         progress.note(
             f"Both corpora have a subject {', '.join(sorted(shared))}."

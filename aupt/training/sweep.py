@@ -73,5 +73,7 @@ def plan_sweep(overrides: Sequence[str], asked: bool) -> Sweep | None:
             if (config.hydra.sweeper.params or {}) != (whole.sweeper.params or {}):
                 raise UsageError(f"experiment={values['experiment']} is a sweep; run it by itself")
             jobs.append(Job({key: values[key] for key in swept}, settings_from(config)))
+    if len({job.settings.window == "auto" for job in jobs if job.settings.folds is None}) > 1:
+        raise UsageError("window=auto has more folds by default; to compare it, give folds=N")
     launcher = whole.runtime.choices["hydra/launcher"]
     return Sweep(tuple(overrides), tuple(swept), tuple(jobs), launcher == "basic")

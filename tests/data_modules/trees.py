@@ -120,7 +120,8 @@ def sal(root, footage=rendered):
 def semaine(root, footage=rendered):
     for person, name in enumerate(["rec1", "rec12", "rec9", "rec13"]):
         folder = root / "SEMAINE-Sessions" / name
-        _video(folder / "2009.02.03.10.11.12_User Frontal_C_Poppy.avi", footage, person)
+        _video(video := folder / "2009.02.03.10.11.12_User Frontal_C_Poppy.avi", footage, person)
+        video.write_bytes(video.read_bytes() + b"JUNK" + bytes(4))  # No copy of SAL's video.
         write(folder / "2009.02.03.10.11.12_Operator Frontal_C_Poppy.avi", "")
         write(folder.with_suffix(".txt"), "3 22\n")
         tiers = {"Speech": [(0, 90, "")], "AU12": [(110, 370, "0")], "AU2": []}

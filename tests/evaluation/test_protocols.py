@@ -1,5 +1,7 @@
 """Nothing of a tested person reaches their model, and bad labels stop the work at once."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,7 @@ import pytest
 from aupt.pipeline.cache import FaceCache
 from aupt.training.config import load_settings
 from aupt.training.evaluation import cross_validate, evaluate_across
-from tests.corpus import QUICK
+from tests.corpus import CORPUS, QUICK
 
 FRAMES = ["start_frame", "apex_start_frame", "apex_end_frame", "end_frame"]
 NESTED = ["window=auto", "svm.C=auto", "search.windows=[3,9]", "search.C=[0.1,1]", "search.folds=2"]
@@ -81,3 +83,12 @@ def test_bad_labels_are_named_before_any_tracking(
     assert file in run.err
     assert cause in run.err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_copy_of_a_training_video_is_not_tested_on(aupt_cli, tmp_path):
+    copy = shutil.copytree(CORPUS, tmp_path / "copy") / "manifest.csv"
+    table = pd.read_csv(copy)
+    table.assign(subject="other " + table["subject"]).to_csv(copy, index=False)
+    run = aupt_cli("evaluate", CORPUS / "manifest.csv", "--test", copy, "-o", tmp_path / "out")
+    assert run.status == 1
+    assert "is in the training data too" in run.err

@@ -89,3 +89,9 @@ def test_the_plot_has_a_panel_per_au_and_a_line_per_other_setting(windows, drawn
     assert (first.get_label(), second.get_label()) == ("features=lpq_top", "features=lbp_top")
     assert list(first.get_xdata()) == (drawn or windows)
     assert list(first.get_ydata()) == [len(str(window)) / 10 for window in drawn or windows]
+
+
+def test_jobs_that_would_get_different_folds_are_refused(aupt_cli):
+    run = aupt_cli("evaluate", "manifest.csv", "--multirun", "window=11,auto")
+    assert run.status == 2
+    assert "folds=N" in run.err
