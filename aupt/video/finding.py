@@ -23,7 +23,7 @@ def open_video(path: str | os.PathLike[str], fps: float | None = None) -> Video:
     """
     path = Path(path)
     check_fps(fps)
-    return FrameFolder(path, fps) if path.is_dir() else VideoFile(path)
+    return FrameFolder(path, fps) if os.path.isdir(path) else VideoFile(path)  # noqa: PTH112
 
 
 def check_fps(fps: float | None) -> None:

@@ -19,6 +19,7 @@ class Clock:
         self._by_decoding_time = stream.container.format.name == "avi"
         self._origin: float | None = None
         self._last = -self._period
+        self._held = self._period
 
     def read(self, frame: av.VideoFrame) -> float:
         time_s = self._last + self._period
@@ -32,6 +33,7 @@ class Clock:
             time_s = max(stamp - self._origin, self._last + self._period / 10)
         self.frames += 1
         self._last = time_s
+        self._held = max(float(frame.duration * (self._stream.time_base or 0)), self._period)
         return time_s
 
     def ended_early(self) -> bool:
@@ -40,5 +42,5 @@ class Clock:
         if stated is None:
             return False
         hours, minutes, seconds = map(float, stated.groups())
-        reached = (self._origin or 0) + self._last + self._period
+        reached = (self._origin or 0) + self._last + self._held
         return reached + _DURATION_SLACK_S < 3600 * hours + 60 * minutes + seconds

@@ -1,6 +1,7 @@
 import wave
 from fractions import Fraction
 
+import av
 import numpy as np
 import pytest
 
@@ -131,3 +132,14 @@ def test_finding_is_recursive_and_skips_hidden_files(tmp_path):
     videos = [tmp_path / "b.MOV", tmp_path / "day 1/a.mp4"]
     assert list(find_videos(tmp_path)) == videos
     assert list(find_videos(tmp_path, frame_folders=True)) == [*videos, tmp_path / "seq"]
+
+
+def test_a_last_frame_that_is_held_is_no_sign_of_a_cut(tmp_path):
+    with av.open(path := tmp_path / "held.mkv", "w") as container:
+        stream = container.add_stream("ffv1", 25)
+        stream.height, stream.width = 48, 64
+        for index, image in enumerate(greys(5)):
+            for packet in stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")):
+                packet.duration = 100 if index == 4 else 1
+                container.mux(packet)
+    assert len(open_video(path).timestamps()) == 5
