@@ -1,5 +1,6 @@
 """The ``aupt`` command. Each command imports what it needs when it runs, so help is quick."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -44,6 +45,9 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     """Exits with 0 if all was done, 1 if some input failed, and 2 after wrong usage."""
+    # Redirected output on Windows has a code page that lacks most letters.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="aupt")
     except SystemExit as stopped:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from threading import Lock
 from typing import Any, TypeVar
 
 import numpy as np
@@ -29,6 +30,8 @@ _GOOD_FIT = 0.08
 """The mesh is fitted again where its crop is further than this from the one its result asks for."""
 _MAX_PASSES = 3
 _MAX_TILES = 3
+_GPU_PRECISION = Lock()
+"""The setting is the process's, so one thread would restore TF32 under another."""
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -158,6 +161,8 @@ def _full_precision(device: torch.device) -> Iterator[None]:
     else:
         operators = (backends.mkldnn.conv, backends.mkldnn.matmul)
     with torch.autocast(device.type, enabled=False), ExitStack() as restore:
+        if device.type == "cuda":
+            restore.enter_context(_GPU_PRECISION)
         for operator in operators:
             restore.callback(setattr, operator, "fp32_precision", operator.fp32_precision)
             operator.fp32_precision = "ieee"

@@ -9,7 +9,6 @@ import json
 import os
 from dataclasses import fields
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Any
 
 import torch
@@ -24,7 +23,7 @@ from aupt.learn.viterbi import Viterbi
 from aupt.model.gauge import shape_differences
 from aupt.model.model import Model
 from aupt.pipeline.space import FeatureSpace
-from aupt.pipeline.staging import staged
+from aupt.pipeline.staging import check_writable, staged
 
 FORMAT_VERSION = 1
 STARTER = Path(__file__).with_name("starter.aupt")
@@ -48,8 +47,7 @@ def check_replaceable(path: Path) -> None:
             load_model(path)
         except InputError:
             raise UsageError(f"{path} exists and is not a model; choose another -o") from None
-    path.parent.mkdir(parents=True, exist_ok=True)
-    TemporaryFile(dir=path.parent).close()
+    check_writable(path.parent)
 
 
 def save_model(model: Model, path: Path) -> None:

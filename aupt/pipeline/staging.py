@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryFile
+from uuid import uuid4
 
 
 @contextmanager
@@ -37,7 +37,10 @@ def nearest_existing(folder: Path) -> Path:
 
 def check_writable(folder: Path) -> None:
     """Before the long work, and without making the folder."""
+    # Not TemporaryFile, which on Windows tries names for hours where it may not write.
+    probe = nearest_existing(folder) / f".aupt-{uuid4().hex}"
     try:
-        TemporaryFile(dir=nearest_existing(folder)).close()
+        probe.touch(exist_ok=False)
+        probe.unlink()
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(folder)) from None

@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 from aupt.face import FaceTracker
-from aupt.pipeline import staging
 from aupt.report.result import Result
 
 posix = pytest.mark.skipif(sys.platform != "linux", reason="forks, and limits the size of files")
@@ -99,10 +98,10 @@ def test_ctrl_c(command, recover, tmp_path, monkeypatch):
 
 
 def test_an_unwritable_folder_is_found_before_the_work(command, replayed, tmp_path, monkeypatch):
-    def refuse(**_):  # Permissions do not bind the root user, as whom tests often run.
+    def refuse(*_, **__):  # Permissions do not bind the root user, as whom tests often run.
         raise PermissionError(errno.EACCES, "Permission denied")
 
-    monkeypatch.setattr(staging, "TemporaryFile", refuse)
+    monkeypatch.setattr(Path, "touch", refuse)
     run = command(tmp_path / "out")
     assert (run.status, run.err) == (1, f"error: {tmp_path / 'out'}: permission denied\n")
     assert not replayed
