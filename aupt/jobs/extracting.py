@@ -1,7 +1,7 @@
 """``aupt extract``: many clips to a folder of feature files."""
 
 import shutil
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -21,9 +21,9 @@ from aupt.formats.inputs import gather_clips
 from aupt.jobs.report import Report
 from aupt.jobs.sharding import Shard, size_on_disk
 from aupt.pipeline.extraction import bytes_per_frame, extract, stored_settings
-from aupt.pipeline.layout import Layout, lay_out
+from aupt.pipeline.layout import lay_out
 from aupt.pipeline.outputs import Outputs
-from aupt.pipeline.parallel import in_threads
+from aupt.pipeline.processes import on_all_cores
 from aupt.pipeline.progress import SILENT, Advance, Progress, paced
 from aupt.pipeline.settings import FeatureSettings
 from aupt.pipeline.sides import face_on_side
@@ -34,8 +34,6 @@ from aupt.video import Frame
 
 _SUFFIX = ".h5"
 _SAMPLED_CLIPS = 50
-_FEW_FRAMES = 10_000
-"""Threads finish so many before processes would have made up for their start."""
 
 
 def extract_files(
@@ -62,13 +60,20 @@ def extract_files(
     if frames:
         _tell_disk(frames * bytes_per_frame(make_descriptor(features)), output, progress)
 
-    if layout.rank is None and trainer.devices == "auto":
-        few = layout.accelerator == "cpu" and frames < _FEW_FRAMES
-        layout = replace(layout, devices=1 if few else min(layout.devices, len(clips)))
+    start, task = partial(_Extractor, output, features), progress.task("Extracting", len(clips))
+    ours = layout.rank is None and trainer.devices == "auto"
+    if ours and (layout.accelerator == "cpu" or layout.devices == 1):
+        extractor = start(device := torch.device(layout.accelerator))
+        clips.sort(key=size_on_disk, reverse=True)
+        for done in on_all_cores(extractor.whole, clips, task, device):
+            report.add(done)
     # A task of srun's must meet the others even if it sees nothing to do.
-    if clips or layout.rank is not None:
-        with progress.task("Extracting", len(clips)) as advance:
-            for done in _run(clips, partial(_Extractor, output, features), layout, advance):
+    elif clips or layout.rank is not None:
+        from aupt.data.extraction import Work, run_on_devices  # Lightning takes seconds to import.
+
+        layout = replace(layout, devices=min(layout.devices, len(clips))) if ours else layout
+        with task as advance:
+            for done in run_on_devices(Work(clips, _share, start), layout, advance):
                 if isinstance(done, OSError):
                     raise done
                 report.add(done)
@@ -85,9 +90,17 @@ class _Extractor:
     """A tracker and a descriptor on one device, ready for any number of clips."""
 
     def __init__(self, output: Path, features: FeatureSettings, device: torch.device) -> None:
+        self._arguments = output, features, device
         self._outputs, self._features = _outputs(output), features
         self._tracker = FaceTracker(features.tracking, device)
         self._descriptor = make_descriptor(features).to(device)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another process loads the networks for itself."""
+        return _Extractor, self._arguments
+
+    def whole(self, clip: Clip, advance: Advance) -> Report:
+        return self(clip, clip.video, advance)
 
     @torch.no_grad()
     def __call__(self, clip: Clip, frames: Iterable[Frame], advance: Advance) -> Report:
@@ -106,21 +119,6 @@ class _Extractor:
             self._outputs.write(clip.name, clip.video, recipe, facts, {_SUFFIX: write})
             report.written.append(clip.name)
         return report
-
-
-def _run(
-    clips: list[Clip],
-    start: Callable[[torch.device], _Extractor],
-    layout: Layout,
-    advance: Advance,
-) -> Iterable[Report | OSError]:
-    if layout == Layout("cpu", 1):
-        extractor = start(torch.device("cpu"))
-        largest_first = sorted(clips, key=size_on_disk, reverse=True)
-        return in_threads(lambda clip: extractor(clip, clip.video, advance), largest_first)
-    from aupt.data.extraction import Work, run_on_devices  # Lightning takes seconds to import.
-
-    return run_on_devices(Work(clips, _share, start), layout, advance)
 
 
 def _share(clips: Sequence[Clip], rank: int, processes: int) -> list[Clip]:
