@@ -89,8 +89,7 @@ def _decode(
                     score = best[i] + into[chain, j, i]
                     top, origin = (score, i) if score > top else (top, origin)
                 reached[j], source[t, j] = top + emission[chain, t, j], origin
-            for j in range(states):
-                best[j] = reached[j]
+            best, reached = reached, best
         state = np.argmax(best)
         for t in range(frames - 1, -1, -1):
             paths[chain, t], state = state, source[t, state]
