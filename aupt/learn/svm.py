@@ -11,9 +11,11 @@ from aupt.learn.machines import IntersectionMachine, KernelMachine, Machine, bui
 
 __all__ = ["IntersectionMachine", "Kernel", "KernelMachine", "Machine", "fit_machines"]
 
-# Of a kernel matrix that is held whole.
-_ENTRIES_PER_PROBLEM = 1200**2
-_MOST_ENTRIES = 6000**2
+# A kernel matrix is worth holding whole if many problems share it, or if there are so many
+# features that most support vectors will be free, and working sets would take them again and again.
+_ROWS_FOR_ONE = 1200  # This grows with the root of the number of problems.
+_ROWS_PER_FEATURE = 15
+_MOST_ROWS = 10_000
 
 
 @torch.no_grad()
@@ -53,9 +55,10 @@ def fit_machines(
 def _solve(
     X: Tensor, y: Tensor, cost: Tensor, kernel: Kernel, tolerance: float
 ) -> tuple[Tensor, Tensor]:
-    """On the whole kernel matrix if enough problems share it to pay for it, else one by one."""
+    """All at once on the whole kernel matrix, or else one by one on working sets."""
     lower, upper = (y * cost).clamp(max=0), (y * cost).clamp(min=0)
-    if len(X) ** 2 <= min(len(y) * _ENTRIES_PER_PROBLEM, _MOST_ENTRIES):
+    worthwhile = max(_ROWS_FOR_ONE * len(y) ** 0.5, _ROWS_PER_FEATURE * X.shape[1])
+    if len(X) <= min(worthwhile, _MOST_ROWS):
         return solve_dual(kernel.gram(X), y, lower, upper, tolerance)
     problems = zip(y.split(1), lower.split(1), upper.split(1), strict=True)
     betas, biases = zip(*(solve_in_parts(X, kernel, *p, tolerance) for p in problems), strict=True)

@@ -56,7 +56,7 @@ def test_problems_with_features_of_their_own(kernel):
 
 @every_kernel
 def test_working_sets_reach_the_same_machine(kernel, monkeypatch):
-    monkeypatch.setattr(svm, "_MOST_ENTRIES", 0)
+    monkeypatch.setattr(svm, "_MOST_ROWS", 0)
     monkeypatch.setattr(decomposition, "_VIOLATORS", 15)
     monkeypatch.setattr(decomposition, "_FREE", 30)
     X, y, new = problem(3, rows=300)
@@ -104,9 +104,9 @@ def test_the_piecewise_linear_form_is_exact():
 
 
 @every_kernel
-@pytest.mark.parametrize("entries", [0, 150**2])
-def test_one_class_gives_a_constant(kernel, entries, monkeypatch):
-    monkeypatch.setattr(svm, "_MOST_ENTRIES", entries)
+@pytest.mark.parametrize("most_rows", [0, 150])
+def test_one_class_gives_a_constant(kernel, most_rows, monkeypatch):
+    monkeypatch.setattr(svm, "_MOST_ROWS", most_rows)
     X, y, new = problem(6)
     positive, negative = fit_machines(X, y.expand(2, -1), torch.stack([y, ~y]), kernel)
     assert positive(new).unique().tolist() == [1]
