@@ -15,17 +15,18 @@ def pool(counts: Tensor, window: int, depth: int, frames: Index, bins: Index) ->
     n_frames, _, n_planes, n_codes = counts.shape
     table, device = counts.flatten(1), counts.device
     start, stop = _spans(_select(n_frames, frames, device), n_frames, window, depth, n_planes)
-    # The CPU kernel is quickest when it takes a whole histogram at a time.
-    width = n_codes if bins is None and counts.is_cpu else 1
-    bins = _select(table.shape[1] // width, bins, device) * width
-    planes = bins // n_codes % n_planes
+    chosen = _select(table.shape[1], bins, device)
+    histograms = chosen // n_codes
     # Each pixel of a block has one code in each plane.
-    areas = counts[:1, :, 0].sum((0, 2))[bins // (n_planes * n_codes)]
+    areas = counts[:1, :, 0].sum((0, 2))
     if counts.is_cpu:
         from aupt.features.kernels import cpu  # Numba is slow to import.
 
-        return cpu.pool(table, start, stop, bins, planes, areas, width)
-    return gather_windows(table, start[:, planes], stop[:, planes], bins, areas, window)
+        histograms, lengths = histograms.unique_consecutive(return_counts=True)
+        stretches = lengths, histograms % n_planes, areas[histograms // n_planes]
+        return cpu.pool(table, None if bins is None else chosen, start, stop, *stretches)
+    planes, areas = histograms % n_planes, areas[histograms // n_planes]
+    return gather_windows(table, start[:, planes], stop[:, planes], chosen, areas, window)
 
 
 def gather_windows(

@@ -69,7 +69,8 @@ def test_the_sums_of_other_devices_equal_the_cpu_kernel(frames, monkeypatch):
     counts = lpq.counts(noise(40, 10, 11))
     expected = lpq.pool(counts)[frames, 1::3]
 
-    def in_torch(table, start, stop, bins, planes, areas, width):
+    def in_torch(table, bins, start, stop, lengths, planes, areas):
+        planes, areas = planes.repeat_interleave(lengths), areas.repeat_interleave(lengths)
         return windows.gather_windows(table, start[:, planes], stop[:, planes], bins, areas, 8)
 
     monkeypatch.setattr(cpu, "pool", in_torch)

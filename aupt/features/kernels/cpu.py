@@ -41,25 +41,27 @@ def counts(operator: Operator, video: Tensor, blocks: tuple[int, int]) -> Tensor
 
 def pool(
     table: Tensor,
+    bins: Tensor | None,
     start: Tensor,
     stop: Tensor,
-    bins: Tensor,
+    lengths: Tensor,
     planes: Tensor,
     areas: Tensor,
-    width: int,
 ) -> Tensor:
-    """See `loops.slide`."""
+    """See `loops.slide`. `lengths` are those of its stretches."""
+    edges = torch.cat([lengths.new_zeros(1), lengths.cumsum(0)])
     counts, first, last, *stretches = (
-        tensor.contiguous().numpy() for tensor in (table, start, stop, bins, planes, areas)
+        tensor.contiguous().numpy() for tensor in (table, start, stop, edges, planes, areas)
     )
-    result = np.empty((len(first), len(bins), width), np.float32)
+    chosen = None if bins is None else bins.contiguous().numpy()
+    result = np.empty((len(first), int(edges[-1])), np.float32)
 
     def work(part: slice) -> None:
-        sums = np.empty(result.shape[1:], np.int32)
-        loops.slide(counts, first[part], last[part], *stretches, sums, result[part])
+        sums = np.empty(result.shape[1], np.int32)
+        loops.slide(counts, chosen, first[part], last[part], *stretches, sums, result[part])
 
     _share(work, len(result), result.size // 4)
-    return torch.from_numpy(result).flatten(1)
+    return torch.from_numpy(result)
 
 
 def _scan(

@@ -239,9 +239,10 @@ def local_binary(
 @_kernel
 def slide(
     counts: Array,
+    bins: Array | None,
     start: Array,
     stop: Array,
-    bins: Array,
+    edges: Array,
     planes: Array,
     areas: Array,
     sums: Array,
@@ -249,24 +250,23 @@ def slide(
 ) -> None:
     """Running sums of `counts` (T, features) over `start:stop` (frames, planes), normalised.
 
-    Each of `bins` begins a stretch of `sums.shape[1]` features in one plane of one block.
+    `edges` cut the features, or those that `bins` chooses, into stretches of one histogram each.
     """
-    width = sums.shape[1]
     for i in range(len(out)):
-        for j in range(len(bins)):
+        for j in range(len(planes)):
             first, last = start[i, uintp(planes[j])], stop[i, uintp(planes[j])]
             old_first, old_last = start[i - 1, uintp(planes[j])], stop[i - 1, uintp(planes[j])]
-            origin, total = uintp(bins[j]), sums[j]
+            left, right = uintp(edges[j]), uintp(edges[j + 1])
             if i == 0 or not 0 <= 2 * (first - old_first) < last - first or last < old_last:
                 old_first = old_last = first  # After a jump it is cheaper to begin afresh.
-                for k in range(width):
-                    total[k] = 0
+                for k in range(left, right):
+                    sums[k] = 0
             for t in range(old_first, first):
-                for k in range(width):
-                    total[k] -= counts[uintp(t), origin + uintp(k)]
+                for k in range(left, right):
+                    sums[k] -= counts[uintp(t), k if bins is None else uintp(bins[k])]
             for t in range(old_last, last):
-                for k in range(width):
-                    total[k] += counts[uintp(t), origin + uintp(k)]
+                for k in range(left, right):
+                    sums[k] += counts[uintp(t), k if bins is None else uintp(bins[k])]
             n_pixels = np.float32((last - first) * areas[j])
-            for k in range(width):
-                out[i, j, k] = np.float32(total[k]) / n_pixels
+            for k in range(left, right):
+                out[i, k] = np.float32(sums[k]) / n_pixels
