@@ -13,10 +13,10 @@ from tools.render.__main__ import main as render
 
 CHECKED = (2, 4, 12, 25, 45)
 """The AUs for which there are labels of real people to check against."""
-CORPUS = "--exclude Hispanic_F_2 --people 6 --clips 1 --stills 3 --frames 160"
+CORPUS = "--exclude Hispanic_F_2 --people 10 --clips 1 --stills 3 --frames 160"
 """The avatar left out is the demo clip's."""
 SETTINGS = [
-    "selection.max_frames=12000",
+    "selection.max_frames=20000",
     "features.max_yaw=40",
     "features.max_pitch=35",
     f"unchecked={[au for au in AUS if au not in CHECKED]}",

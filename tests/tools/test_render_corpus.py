@@ -11,6 +11,7 @@ from tools.render.avatar import Mesh, assemble
 from tools.render.clip import perform
 from tools.render.corpus import Plan, render_avatar
 from tools.render.curves import Take
+from tools.render.glasses import Glasses
 from tools.render.identity import personify
 from tools.render.mouth import MouthGauge
 from tools.render.rig import OPEN_SMILE, RESTING, RIG
@@ -113,3 +114,12 @@ def test_stills_are_subjects_of_their_own_in_their_avatars_fold(avatar, tmp_path
     for still in entries[1:4]:
         coding = read_labels(tmp_path / still.labels, take.seconds[:8])
         assert all(len(set(coding.phases(au))) == 1 for au in ("AU12", "AU25"))
+
+
+def test_glasses_frame_the_eyes_and_leave_them_clear():
+    glasses, white = Glasses.draw(np.random.default_rng(0)), np.full((200, 200, 3), 255.0)
+    drawn = glasses.over(white, 100 + 1000 * glasses.wire[:, :2], eye_pixels=63).mean(2) < 250
+    for eye in (68, 132):
+        assert not drawn[96:104, eye - 12 : eye + 12].any()
+        assert drawn[:96, eye].any()
+        assert drawn[104:, eye].any()

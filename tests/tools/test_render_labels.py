@@ -48,6 +48,13 @@ def test_natural_clips_hold_most_aus_and_cut_some():
         assert 0.1 < frames / take.frames / len(scripts) < 0.3
 
 
+def test_half_of_the_stills_smile_and_none_blinks_or_moves_its_brows():
+    take = Take(SCRIPTED, 1, 25, 64, natural=True, still=True)
+    scripts = [write_script(np.random.default_rng(seed), take) for seed in range(200)]
+    assert 0.4 < np.mean(["AU12" in script for script in scripts]) < 0.6
+    assert not {"AU1", "AU2", "AU4", "AU45"} & {action for script in scripts for action in script}
+
+
 def test_measured_labels_follow_a_curve():
     #                 0  1    2  3  4   5  6  7  8  9  10 11   12 13
     curve = np.array([0, 0.7, 2, 9, 10, 6, 9, 3, 5, 7, 2, 0.6, 0, 1])

@@ -1,7 +1,7 @@
 """One clip: a performance, its labels and its pictures."""
 
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
@@ -34,11 +34,8 @@ class Performance:
     labels: list[Label]
 
 
-def perform(
-    rng: np.random.Generator, take: Take, person: Person, silent: bool = False
-) -> Performance:
-    script = write_script(rng, take)
-    speech = babble(rng, replace(take, natural=False) if silent else take)
+def perform(rng: np.random.Generator, take: Take, person: Person) -> Performance:
+    script, speech = write_script(rng, take), babble(rng, take)
     sides, motion = play(rng, take, script), move(rng, take, speech.voice)
     curves = morph_weights(rng, take, sides, person.rest, speech, motion)
     weights = [{morph: curve[t] for morph, curve in curves.items()} for t in range(take.frames)]
@@ -61,34 +58,6 @@ def perform(
         lip_gap=lip_gap,
         motion=motion,
         labels=[row for au in take.aus for row in labels if row.au == f"AU{au}"],
-    )
-
-
-def freeze(rng: np.random.Generator, performance: Performance, frames: int) -> Performance:
-    """One moment of a performance, labelled as if it were held for so many frames.
-
-    It is a moment at which as few AUs as possible are on their way in or out; those are unknown.
-    As in photographs, smiles are favoured.
-    """
-    moving = np.zeros(len(performance.weights))
-    for row in performance.labels:
-        moving[row.start_frame : row.end_frame + 1] += 1
-        if row.apex_start_frame is not None and row.apex_end_frame is not None:
-            moving[row.apex_start_frame : row.apex_end_frame + 1] -= 1
-    chance = (moving == moving.min()) * np.where(performance.actions["AU12"] > 0, 10.0, 1.0)
-    t = int(rng.choice(len(chance), p=chance / chance.sum()))
-
-    def held(row: Label) -> Label:
-        if row.status or not (row.apex_start_frame or 0) <= t <= (row.apex_end_frame or 0):
-            return Label(row.au, 0, None, None, frames - 1, status="unknown")
-        return Label(row.au, 0, 0, frames - 1, frames - 1, row.level)
-
-    return Performance(
-        weights=[performance.weights[t]],
-        actions={action: curve[[t]] for action, curve in performance.actions.items()},
-        lip_gap=performance.lip_gap[[t]],
-        motion=Motion(*(values[[t]] for values in astuple(performance.motion))),
-        labels=[held(row) for row in performance.labels if row.start_frame <= t <= row.end_frame],
     )
 
 
@@ -121,6 +90,9 @@ class Studio:
             points = camera.project(positions) * np.float32(2)
             nearest, _ = rasterise(points, avatar.triangles, 2 * take.size, self.solid)
             image = shade(nearest, points, avatar.triangles, uv, lit, texture, camera.backdrop)
+            if glasses := self.person.glasses:
+                wire = camera.project(self._turn(glasses.wire, 1, turns[t], motion.sway[t]))
+                image = glasses.over(image, wire[:, :2], camera.eye_pixels)
             yield camera.expose(rng, image)
 
     def _texture(self, rng: np.random.Generator, take: Take, camera: Camera) -> np.ndarray:
@@ -140,9 +112,15 @@ class Studio:
         positions = self.person.avatar.posed(weights)
         for ball, centre in self.eyes:
             positions[ball] = (positions[ball] - centre) @ look.T + centre
+        return self._turn(positions, 0.15 + 0.85 * self.person.avatar.head, turn, sway)
+
+    def _turn(
+        self, positions: np.ndarray, share: np.ndarray | int, turn: np.ndarray, sway: np.ndarray
+    ) -> np.ndarray:
+        """Each point follows its `share` of the head's turn."""
         # Coordinates first: NumPy is several times faster along the long axis.
         points = positions.T * self.person.stretch.astype(np.float32)[:, None]
         points = np.ascontiguousarray(points)
         swing = (turn - np.eye(3)).astype(np.float32) @ (points - NECK[:, None])
-        points += (0.15 + 0.85 * self.person.avatar.head) * swing + sway.astype(np.float32)[:, None]
+        points += share * swing + sway.astype(np.float32)[:, None]
         return np.ascontiguousarray(points.T)

@@ -3,7 +3,7 @@
 import csv
 import zlib
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, fields
+from dataclasses import astuple, dataclass, fields, replace
 from pathlib import Path
 from string import ascii_lowercase
 from typing import Any
@@ -12,10 +12,10 @@ import numpy as np
 
 from tools.render.avatar import Avatar
 from tools.render.camera import Camera, encode
-from tools.render.clip import Studio, freeze, perform
+from tools.render.clip import Studio, perform
 from tools.render.curves import Take
 from tools.render.identity import personify
-from tools.render.labels import Label
+from tools.render.labels import Label, held
 
 FOLDS = 3
 STILL_FRAMES = 8
@@ -32,6 +32,7 @@ class Entry:
     group: str
     sex: str
     skin: str
+    glasses: str
     fold: str
 
 
@@ -52,7 +53,7 @@ def render_avatar(avatar: Avatar, name: str, take: Take, plan: Plan, folder: Pat
     aus = " ".join(f"AU{au}" for au in take.aus)
     # Where one avatar makes several subjects, a fold of its own keeps them on one side of a split.
     fold = str(1 + zlib.crc32(name.encode()) % FOLDS) if plan.people > 1 or plan.stills else ""
-    traits = group, sex, avatar.skin_tone(), fold
+    skin = avatar.skin_tone()
     (folder / "videos").mkdir(parents=True, exist_ok=True)
     (folder / "labels").mkdir(exist_ok=True)
     entries = []
@@ -61,20 +62,22 @@ def render_avatar(avatar: Avatar, name: str, take: Take, plan: Plan, folder: Pat
         key = (plan.seed, zlib.crc32(person.encode()))
         rng = np.random.default_rng((*key, 0))
         studio = Studio(rng, personify(rng, avatar, take.natural))
+        traits = group, sex, skin, "yes" if studio.person.glasses else "no", fold
         for number in range(1, plan.clips + plan.stills + 1):
             rng, clip = np.random.default_rng((*key, number)), f"{person}-{number}"
             still = number > plan.clips
             # A still is a subject by itself: nothing else shows what that face is like at rest.
             subject = clip if still else person
             entry = Entry(f"videos/{clip}.mp4", subject, f"labels/{clip}.csv", aus, *traits)
-            performance = perform(rng, take, studio.person, silent=still)
-            if still:
-                performance = freeze(rng, performance, STILL_FRAMES)
+            shot = replace(take, frames=1, still=True) if still else take
+            performance = perform(rng, shot, studio.person)
             camera = Camera.draw(rng, take)
-            pictures = studio.film(rng, take, performance, camera)
-            shown = [*pictures] * STILL_FRAMES if still else pictures
-            encode(folder / entry.video, shown, take, camera.crf)
-            write_table(folder / entry.labels, Label, performance.labels)
+            pictures, labels = studio.film(rng, shot, performance, camera), performance.labels
+            if still:
+                pictures = iter([*pictures] * STILL_FRAMES)
+                labels = [held(row, STILL_FRAMES) for row in labels]
+            encode(folder / entry.video, pictures, take, camera.crf)
+            write_table(folder / entry.labels, Label, labels)
             entries.append(entry)
     return entries
 

@@ -16,6 +16,7 @@ class Take:
     size: int
     natural: bool
     turn: tuple[float, float] = (0, 0)  # degrees of yaw and pitch added to the head's own
+    still: bool = False  # a photograph: one silent frame in which every action is at its apex
 
     @property
     def seconds(self) -> np.ndarray:

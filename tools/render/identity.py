@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tools.render.avatar import EYES, Avatar, Part
+from tools.render.glasses import Glasses
 from tools.render.raster import rasterise
 from tools.render.rig import resting_face
 
@@ -14,6 +15,7 @@ class Person:
     avatar: Avatar
     rest: dict[str, float]  # morph weights
     stretch: np.ndarray  # (3,) applied after posing, which keeps the eyeballs round as they turn
+    glasses: Glasses | None = None
 
 
 def personify(rng: np.random.Generator, avatar: Avatar, natural: bool) -> Person:
@@ -21,7 +23,8 @@ def personify(rng: np.random.Generator, avatar: Avatar, natural: bool) -> Person
     if not natural:
         return Person(avatar, {}, np.ones(3))
     stretch = np.exp(rng.normal(0, (0.025, 0.035, 0.03)))
-    return Person(_reshape(rng, avatar), resting_face(rng), stretch)
+    glasses = Glasses.draw(rng) if rng.random() < 0.2 else None
+    return Person(_reshape(rng, avatar), resting_face(rng), stretch, glasses)
 
 
 def bump(points: np.ndarray, centre: np.ndarray, radii: tuple[float, ...]) -> np.ndarray:
@@ -31,7 +34,8 @@ def bump(points: np.ndarray, centre: np.ndarray, radii: tuple[float, ...]) -> np
 
 def _extra_morphs(avatar: Avatar) -> dict[str, np.ndarray]:
     """The brows drawn together without lowering, the cheeks lifted, the corners of the mouth
-    pulled out and up (the library's smiles pull mostly back), and lids that just shut at 1."""
+    pulled out and up, or only up (the library's smiles pull mostly back), and lids that just shut
+    at 1."""
     morphs, skin, shut = {}, avatar.parts == Part.SKIN, _shutting_weight(avatar)
     for side, eye in zip("LR", EYES, strict=True):
         cheek = avatar.eye_centre(eye) + np.array((0, -0.032, 0.012))
@@ -42,6 +46,7 @@ def _extra_morphs(avatar: Avatar) -> dict[str, np.ndarray]:
         outwards = (avatar.positions[:, 0] / 0.025).clip(-1, 1)
         direction = np.column_stack([0.3 * outwards, 0.25 * outwards**2, 0 * outwards])
         morphs[f"{side}corner"] = pull[:, None] * direction
+        morphs[f"{side}curl"] = morphs[f"{side}corner"] * np.array([0, 1, 0], np.float32)
         morphs[f"{side}eyeClose"] = shut * avatar.morphs[f"{side}eyeClose"]
     return morphs
 

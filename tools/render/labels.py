@@ -1,6 +1,6 @@
 """Label rows: from scripted events, or read from a measured curve."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -46,6 +46,11 @@ def label(au: str, event: Event, frames: int) -> Label:
     start, apex_start, apex_end, end = bounds.tolist()
     level = "ABCDE"[np.searchsorted(LEVELS, event.peak, side="right")]
     return Label(au, start, apex_start, apex_end, end, level)
+
+
+def held(row: Label, frames: int) -> Label:
+    """A photograph's label, for a clip that repeats it."""
+    return replace(row, end_frame=frames - 1, apex_end_frame=None if row.status else frames - 1)
 
 
 def passes_for_speech(smile: Event, voice: np.ndarray) -> bool:

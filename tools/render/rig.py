@@ -1,7 +1,7 @@
 """Turn actions, speech and gaze into the weights of an avatar's morphs.
 
-A morph named with "{0}" has a left and a right half. "knit", "cheek" and "corner" are not the
-library's: `identity` makes them.
+A morph named with "{0}" has a left and a right half. "knit", "cheek", "corner" and "curl" are
+not the library's: `identity` makes them.
 """
 
 from collections import defaultdict
@@ -103,6 +103,10 @@ def morph_weights(
                 weights[morph.format(side)] += fidget
     # No two faces make an action alike, so each morph has a strength of the clip's own.
     manner = {a: {m: w * rng.uniform(0.85, 1.15) for m, w in RIG[a].items()} for a in RIG}
+    if take.natural:  # smiles range from a wide mouth to corners that only turn up
+        curl = rng.random()
+        manner["AU12"] = {m: w * (1 - 0.4 * curl) for m, w in manner["AU12"].items()}
+        manner["AU12"]["{0}curl"] = 1.1 * curl
     toothiness = rng.uniform(0.8, 1.25)
     for side, actions in sides.items():
         for action, curve in actions.items():

@@ -12,6 +12,7 @@ from tools.render.curves import Event, Take, log_uniform
 
 SLIGHT = 0.3  # the weakest peak, as a share of the extreme
 WEAKEST = {"AU43": 0.9}
+FAINT_SMILE = 0.2  # the weakest on a still face, where no speech hides it
 
 
 @dataclass(frozen=True)
@@ -61,25 +62,43 @@ def write_script(rng: np.random.Generator, take: Take) -> Script:
             else:
                 wanted = 0.55 * (not uncoded)  # in conversation a face is mostly at rest
             gestures.append(replace(gesture, rate=gesture.rate * wanted))
-        # Some people smile or frown from the first frame to the last.
-        held = take.natural and channel in (BROWS, MOUTH) and rng.random() < 0.07
-        played = _hold(rng, take, gestures[:2]) if held else _schedule(rng, take, gestures)
+        if take.still:
+            played = _photograph(rng, take, gestures, channel)
+        elif take.natural and channel in (BROWS, MOUTH) and rng.random() < 0.07:
+            # Some people smile or frown from the first frame to the last.
+            played = _hold(rng, take, gestures[:2], (0.55, 0.9))
+        else:
+            played = _schedule(rng, take, gestures)
         for gesture, event in played:
             extras = [action for action, chance in gesture.extras if rng.random() < chance]
             for k, action in enumerate([*gesture.actions, *extras]):
                 script.setdefault(action, []).append(_follow(rng, event) if k else event)
-    if take.natural or 45 in take.aus:
+    if (take.natural or 45 in take.aus) and not take.still:
         script["AU45"] = _blinks(rng, take, script.get("AU43", []))
     return script
 
 
+def _photograph(
+    rng: np.random.Generator, take: Take, gestures: list[Gesture], channel: tuple[Gesture, ...]
+) -> list[tuple[Gesture, Event]]:
+    """Often a smile, and never the brows: in one picture, raised ones pass for high ones."""
+    if channel is MOUTH and rng.random() < 0.5:
+        return _hold(rng, take, gestures[:2], (FAINT_SMILE, 0.8))
+    others = [gesture for gesture in gestures if "AU12" not in gesture.actions]
+    return (
+        _hold(rng, take, others, (0.5, 1)) if channel is not BROWS and rng.random() < 0.12 else []
+    )
+
+
 def _hold(
-    rng: np.random.Generator, take: Take, gestures: list[Gesture]
+    rng: np.random.Generator, take: Take, gestures: list[Gesture], peaks: tuple[float, float]
 ) -> list[tuple[Gesture, Event]]:
     """One of the gestures, at its apex throughout."""
-    gesture = gestures[rng.integers(len(gestures))]
-    event = Event(-9, -5, take.frames + 5, take.frames + 9, rng.uniform(0.55, 0.9))
-    return [(gesture, event)] if gesture.rate else []
+    if not (possible := [gesture for gesture in gestures if gesture.rate]):
+        return []
+    gesture = possible[rng.integers(len(possible))]
+    peak = max(rng.uniform(*peaks), WEAKEST.get(gesture.actions[0], 0))
+    return [(gesture, Event(-9, -5, take.frames + 5, take.frames + 9, peak))]
 
 
 def _schedule(

@@ -22,8 +22,8 @@ class Speech:
 
 
 def babble(rng: np.random.Generator, take: Take) -> Speech:
-    """Speech for about half of a natural clip; a posed clip is silent."""
-    share = rng.uniform(0.15, 0.75)
+    """Speech for about half of a natural clip; a posed clip or a still is silent."""
+    share = rng.uniform(0.15, 0.9)
     loudness, syllable = rng.uniform(0.6, 1.25), 1 / rng.uniform(3.2, 5.2)
     keys: list[tuple[float, dict[str, float]]] = [(-4.0, {})]  # seconds, weights
     time = rng.uniform(-3, 0)
@@ -43,8 +43,8 @@ def babble(rng: np.random.Generator, take: Take) -> Speech:
         time += 0.2 + (time - start) * (1 - share) / share * rng.uniform(0.5, 1.5)
     keys.append((time, {}))
     table = [[weights.get(shape, 0) for shape in SHAPES] for _, weights in keys]
-    curves = PchipInterpolator([time for time, _ in keys], table)(take.seconds) * take.natural
-    *shapes, seal, voice = curves.T
+    curves = PchipInterpolator([time for time, _ in keys], table)(take.seconds)
+    *shapes, seal, voice = curves.T * (take.natural and not take.still)
     return Speech(dict(zip(SHAPES, shapes, strict=False)), seal, voice)
 
 
