@@ -10,12 +10,14 @@ from torch import Tensor
 
 from aupt.errors import InputError
 from aupt.face import FaceTracker
-from aupt.features.measures import POINTS
+from aupt.features.measures import MEASURES, POINTS, measure_matrix
 from aupt.formats.clip import Clip
 from aupt.pipeline.trace import Trace, shapes_of
 from aupt.video import open_video
 
 _SAMPLE = 2000
+_MOST_CLOSED, _CLOSED = 0.25, 0.015
+"""The lips count as together in this share of the frames, and wherever their gap is so small."""
 
 
 @dataclass(frozen=True)
@@ -33,14 +35,14 @@ def find_baselines(
 
     The clips share one, since a baseline per clip would shrink the very difference between
     conditions that a study looks for. It is the median shape of the neutral faces that the clips
-    name or, if they name none, of all their frames. A clip that names its own keeps that.
+    name or, if they name none, estimated from all their frames. A clip that names its own keeps it.
     """
     named = [_named(clip, trace, tracker) for clip, trace in zip(clips, traces, strict=True)]
     if given := [baseline.shape[None] for baseline in named if baseline]:
         shared = Baseline(_median(given), "the neutral face named for the subject's other clips")
     else:
         whose = "the clip" if len(clips) == 1 else f"the subject's {len(clips)} clips"
-        shared = Baseline(_median([trace.shapes for trace in traces]), f"the median of {whose}")
+        shared = Baseline(_estimated([trace.shapes for trace in traces]), f"the median of {whose}")
     return [baseline or shared for baseline in named]
 
 
@@ -62,8 +64,25 @@ def _named(clip: Clip, trace: Trace, tracker: FaceTracker) -> Baseline | None:
     return Baseline(_median([shapes]), source)
 
 
+def _estimated(parts: Sequence[Tensor]) -> Tensor:
+    """The median shape, with the lower face of those frames in which the lips are together.
+
+    A talker's median mouth is open, and beside that a closed one looks like a smile.
+    """
+    if not len(shapes := _sampled(parts)):
+        return shapes.new_zeros(len(POINTS), 2)
+    matrix = measure_matrix().to(shapes.device)
+    gap = shapes.flatten(1).double() @ matrix[:, [m.name for m in MEASURES].index("lip gap")]
+    closed = shapes[gap <= gap.quantile(_MOST_CLOSED).clamp_min(_CLOSED)]
+    upper = matrix[:, [m.shows("upper") for m in MEASURES]].view(len(POINTS), -1).any(1)
+    return torch.where(upper[:, None], _median([shapes]), _median([closed]))
+
+
 def _median(parts: Sequence[Tensor]) -> Tensor:
-    """Over evenly spaced frames, so that the cost is bounded. Zeros if there is no frame."""
+    return _sampled(parts).median(0).values
+
+
+def _sampled(parts: Sequence[Tensor]) -> Tensor:
+    """Evenly spaced frames, so that the cost is bounded."""
     step = 1 + sum(map(len, parts)) // _SAMPLE
-    shapes = torch.cat([part[::step] for part in parts])
-    return shapes.median(0).values if len(shapes) else shapes.new_zeros(len(POINTS), 2)
+    return torch.cat([part[::step] for part in parts])
