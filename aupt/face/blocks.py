@@ -49,7 +49,7 @@ class Squeeze(nn.Module):
         return self.activation(self.convolution(x))
 
 
-class Chain(nn.Sequential):
+class Stack(nn.Sequential):
     """Blocks of the three kinds above, one after another. `fused` can run them as one."""
 
 

@@ -1,8 +1,8 @@
-"""Runs a chain of the mesh's blocks on the CPU in one Numba kernel.
+"""Runs a stack of the mesh's blocks on the CPU in one Numba kernel.
 
 The torch modules in `blocks` define the result. Their convolutions are so thin that torch spends
 most of its time moving feature maps through memory. Here a block is one pass, four pixels at a
-time, and a picture goes through the whole chain while it is in the cache.
+time, and a picture goes through the whole stack while it is in the cache.
 
 Feature maps are flat arrays of (side + 2, side + 2, channels), with a border of zeros.
 """
@@ -15,7 +15,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from aupt.face.blocks import BlazeBlock, Chain, Squeeze, Stem
+from aupt.face.blocks import BlazeBlock, Squeeze, Stack, Stem
 from aupt.simd import if_above, loader, spreader, store
 
 LANES = 16
@@ -33,21 +33,21 @@ _helper = numba.njit(forceinline=True, **_OPTIONS)
 
 
 def fuse(network: nn.Module) -> None:
-    """Replaces each `Chain` in a network whose weights are loaded. It then runs on the CPU only."""
+    """Replaces each `Stack` in a network whose weights are loaded. It then runs on the CPU only."""
     for name, child in network.named_children():
-        if isinstance(child, Chain):
-            setattr(network, name, FusedChain(child))
+        if isinstance(child, Stack):
+            setattr(network, name, FusedStack(child))
         else:
             fuse(child)
 
 
-class FusedChain(nn.Module):
-    """Gives what the chain gives."""
+class FusedStack(nn.Module):
+    """Gives what the stack gives."""
 
-    def __init__(self, chain: Chain) -> None:
+    def __init__(self, stack: Stack) -> None:
         super().__init__()
         layers, weights, start = [], [], 0
-        for block in chain:
+        for block in stack:
             layer, packed = _pack(block)
             layers.append((*layer, start))
             weights.append(packed)
@@ -67,7 +67,7 @@ class FusedChain(nn.Module):
             or height * channels % LANES
             or side < 2
         ):
-            raise ValueError(f"the chain takes square maps that suit its blocks, not {x.shape}")
+            raise ValueError(f"the stack takes square maps that suit its blocks, not {x.shape}")
         # torch aligns its memory to the cache's lines, and NumPy does not.
         out = torch.empty(len(x), side, side, outputs, dtype=torch.float32)
         scratch = torch.empty(3, room + -room % LANES, dtype=torch.float32).numpy()

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from aupt.face import points
-from aupt.face.blocks import BlazeBlock, Chain, Readout, Squeeze, Stem
+from aupt.face.blocks import BlazeBlock, Readout, Squeeze, Stack, Stem
 
 CROP_SIZE = 192
 _FEATURE_STRIDE = 4
@@ -25,7 +25,7 @@ def _neck() -> list[nn.Module]:
     return [Squeeze(128, 32), BlazeBlock(32, 32)]
 
 
-class Region(nn.Module):
+class CloseUp(nn.Module):
     """Looks again, closely, at the lips or an eye, and places its points more exactly.
 
     Each head gives one group of points: an eye has a second for its iris.
@@ -37,12 +37,12 @@ class Region(nn.Module):
     def __init__(self, subset: tuple[int, ...], corners: tuple[int, int], *extra: int) -> None:
         super().__init__()
         self.corners = corners
-        self.trunk = Chain(
+        self.trunk = Stack(
             BlazeBlock(32, 32), BlazeBlock(32, 32), *_stage(32, 64), BlazeBlock(64, 128, stride=2)
         )
         self.heads = nn.ModuleList(
             nn.Sequential(
-                Chain(BlazeBlock(128, 128), BlazeBlock(128, 128), *_stage(128, 128), *_neck()),
+                Stack(BlazeBlock(128, 128), BlazeBlock(128, 128), *_stage(128, 128), *_neck()),
                 Readout(2 * 2 * 32, 2 * count),
             )
             for count in (len(subset), *extra)
@@ -77,10 +77,10 @@ class FaceMesh(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.features = Chain(
+        self.features = Stack(
             Stem(16), BlazeBlock(16, 16), BlazeBlock(16, 16), BlazeBlock(16, 32, stride=2)
         )
-        self.trunk = Chain(
+        self.trunk = Stack(
             BlazeBlock(32, 32),
             BlazeBlock(32, 32),
             *_stage(32, 64),
@@ -90,11 +90,11 @@ class FaceMesh(nn.Module):
             *_neck(),
         )
         self.mesh = Readout(3 * 3 * 32, 468 * 3)
-        self.lips = Region(points.LIPS, points.MOUTH_CORNERS)
+        self.lips = CloseUp(points.LIPS, points.MOUTH_CORNERS)
         self.eyes = nn.ModuleList(
             [
-                Region(points.LEFT_EYE, points.LEFT_EYE_CORNERS, 5),
-                Region(points.RIGHT_EYE, points.RIGHT_EYE_CORNERS, 5),
+                CloseUp(points.LEFT_EYE, points.LEFT_EYE_CORNERS, 5),
+                CloseUp(points.RIGHT_EYE, points.RIGHT_EYE_CORNERS, 5),
             ]
         )
         self.presence = Readout(3 * 3 * 32, 1)
@@ -113,7 +113,7 @@ class FaceMesh(nn.Module):
         refined[:, self.lips.subset] = self.lips(features, coarse)[0]
         flat, depths = [refined], [z]
         for eye in self.eyes:
-            assert isinstance(eye, Region)
+            assert isinstance(eye, CloseUp)
             refined[:, eye.subset], iris = eye(features, coarse)
             lids = z[:, eye.subset[: points.EYELID_POINTS]]
             flat.append(iris)

@@ -7,6 +7,7 @@ from aupt.features.measures import MEASURES, measure_matrix
 
 _STEPS_S = (0.04, 0.08, 0.16)
 _SPANS_S = (0.2, 0.5, 1.5)
+_SIDES = ("above before", "above after", "below before", "below after")
 _SMALLEST_REST = 0.02
 
 
@@ -26,12 +27,14 @@ class Geometry(nn.Module):
         super().__init__()
         self.steps = [max(round(seconds * fps), 1) for seconds in _STEPS_S]
         self.spans = [max(round(seconds * fps), 2) for seconds in _SPANS_S]
-        self.n_views = 6 + len(self.steps) + 6 * len(self.spans)
-        self.n_features = self.n_views * len(MEASURES)
-        self.still_views = [0, 1, 2, 3, *range(21, 25)]
-        """Those that say where the face is: the value, the offsets, and the longest span."""
-        self.moving_views = [1, 5, 6, *range(15, 19)]
-        """Those that say where it is going: the offset, two speeds, and the middle span."""
+        names: list[object] = ["value", "offset", "lowest", "highest", *_STEPS_S, "into", "out of"]
+        names += [(span, view) for span in _SPANS_S for view in (*_SIDES, "bump", "dip")]
+        self.n_views, self.n_features = len(names), len(names) * len(MEASURES)
+        _, middle, longest = ([(span, side) for side in _SIDES] for span in _SPANS_S)
+        self.still_views = [*map(names.index, ["value", "offset", "lowest", "highest", *longest])]
+        """Those that say where the face is."""
+        self.moving_views = [*map(names.index, ["offset", *_STEPS_S[1:], *middle])]
+        """Those that say where it is going."""
         self.register_buffer("matrix", measure_matrix(), persistent=False)
         self.register_buffer("relative", torch.tensor([m.relative for m in MEASURES]), False)
 

@@ -11,10 +11,10 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from aupt.face.blocks import BlazeBlock, Chain, Squeeze, Stem
+from aupt.face.blocks import BlazeBlock, Squeeze, Stack, Stem
 from aupt.face.detector import BlazeFace
 from aupt.face.finder import load_network
-from aupt.face.fused import FusedChain, fuse
+from aupt.face.fused import FusedStack, fuse
 from aupt.face.mesh import FaceMesh
 
 with np.load(Path(__file__).with_name("reference.npz")) as file:
@@ -52,22 +52,22 @@ def test_detector_matches_litert():
     ],
 )
 @torch.no_grad()
-def test_fused_chain_matches_torch(make, channels, side):
+def test_fused_stack_matches_torch(make, channels, side):
     torch.manual_seed(0)
-    chain = Chain(*make())
-    for block in chain:
+    stack = Stack(*make())
+    for block in stack:
         block.activation.weight.normal_()
     x = torch.randn(3, channels, side, side)
-    assert_close(FusedChain(chain)(x), chain(x), atol=1e-5, rtol=1e-5)
+    assert_close(FusedStack(stack)(x), stack(x), atol=1e-5, rtol=1e-5)
 
 
-def test_fused_chain_refuses_what_it_would_read_out_of_bounds():
+def test_fused_stack_refuses_what_it_would_read_out_of_bounds():
     with pytest.raises(ValueError, match="16"):
-        FusedChain(Chain(BlazeBlock(16, 24)))
-    chain = FusedChain(Chain(BlazeBlock(16, 16, stride=2)))
+        FusedStack(Stack(BlazeBlock(16, 24)))
+    stack = FusedStack(Stack(BlazeBlock(16, 16, stride=2)))
     for shape in [(1, 32, 8, 8), (1, 16, 4, 8), (1, 16, 2, 2)]:
         with pytest.raises(ValueError, match="square maps"):
-            chain(torch.zeros(shape))
+            stack(torch.zeros(shape))
 
 
 def test_networks_make_no_tensors_on_another_device():
