@@ -23,9 +23,10 @@ BENCHMARKS = {
     "boosting-32": "benchmarks.learning:batched_boosting_rows",
     "commands": "benchmarks.predict:rows",
     "wide": "benchmarks.descriptors:wide_rows",
+    "wide-commands": "benchmarks.predict:wide_rows",
 }
 DEFAULTS = {
-    "cpu": [name for name in BENCHMARKS if name != "wide"],
+    "cpu": [name for name in BENCHMARKS if not name.startswith("wide")],
     "cuda": ["descriptors", "commands"],
 }
 

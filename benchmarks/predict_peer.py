@@ -18,5 +18,4 @@ def faces_in(path: str) -> int:
 
 if __name__ == "__main__":
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        if not all(pool.map(faces_in, sys.argv[1:])):
-            sys.exit("a video gave no face, so it was probably not decoded")
+        print(sum(pool.map(faces_in, sys.argv[1:])))

@@ -3,8 +3,9 @@
     python -m benchmarks.rendered groups MANIFEST [OVERRIDE...]
     python -m benchmarks.rendered poses AVATARS
 
-``groups`` cross-validates with the starter's settings and scores each skin tone and sex. ``poses``
-renders the same performances with the head turned, and tests the starter with no limit on the pose.
+``groups`` cross-validates with the starter's settings and scores by skin, sex and glasses.
+``poses`` renders the same performances with the head turned, and tests the starter with no limit
+on the pose.
 """
 
 import argparse
@@ -31,7 +32,7 @@ def groups(manifest: Path, overrides: list[str]) -> None:
     columns = ["events", "auc", "f1", "event_f1", "f1_onset", "f1_apex", "f1_offset"]
     print(evaluation.scores().wide[columns].round(2).to_string())
     rows = {}
-    for trait in ("skin", "sex"):
+    for trait in ("skin", "sex", "glasses"):
         values = [tested.recording.coded.clip.extra[trait] for tested in evaluation.tested]
         for value in sorted(set(values)):
             own = [t for t, its in zip(evaluation.tested, values, strict=True) if its == value]

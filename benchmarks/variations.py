@@ -1,10 +1,8 @@
 """Corpora made from real footage for measuring: altered copies of clips, and held photographs."""
 
-from collections.abc import Callable, Iterable
-from fractions import Fraction
+from collections.abc import Callable
 from pathlib import Path
 
-import av
 import numpy as np
 import pandas as pd
 from PIL import Image
@@ -13,6 +11,7 @@ from aupt.facs import frame_edges
 from aupt.formats.event_table import POINTS
 from aupt.formats.results import write_csv
 from aupt.video import open_video
+from benchmarks.footage import encode
 
 Picture = np.ndarray
 ALTERATIONS: dict[str, tuple[Callable[[Picture], Picture], int | None]] = {
@@ -34,7 +33,7 @@ def altered_corpus(manifest: Path, alteration: str, folder: Path) -> Path:
         time_s = np.array([frame.time_s for frame in frames])
         shown = time_s if fps is None else np.arange(0, frame_edges(time_s)[-1], 1 / fps)
         nearest = np.abs(shown[:, None] - time_s).argmin(1)
-        _encode(folder / f"{number}.mp4", shown, (change(frames[i].image) for i in nearest))
+        encode(folder / f"{number}.mp4", shown, (change(frames[i].image) for i in nearest))
         events = pd.read_csv(manifest.parent / labels)
         for point in POINTS:
             events[f"{point}_s"] = events.pop(f"{point}_frame").map(dict(enumerate(time_s)))
@@ -48,19 +47,4 @@ def held(photograph: Path, folder: Path, seconds: float = 2) -> Path:
     """A clip that shows one photograph throughout."""
     (frame,) = open_video(photograph)
     time_s = np.arange(0, seconds, 1 / 25)
-    _encode(path := folder / f"{photograph.stem}.mp4", time_s, [frame.image] * len(time_s))
-    return path
-
-
-def _encode(path: Path, time_s: np.ndarray, images: Iterable[Picture]) -> None:
-    with av.open(path, "w") as container:
-        stream = container.add_stream("libx264", options={"crf": "18", "preset": "veryfast"})
-        stream.codec_context.time_base = Fraction(1, 90_000)
-        for second, image in zip(time_s, images, strict=True):
-            height, width = (size // 2 * 2 for size in image.shape[:2])
-            frame = av.VideoFrame.from_ndarray(image[:height, :width].copy(), "rgb24")
-            if not second:
-                stream.height, stream.width = height, width
-            frame.pts = round(second * 90_000)
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode())
+    return encode(folder / f"{photograph.stem}.mp4", time_s, [frame.image] * len(time_s))
