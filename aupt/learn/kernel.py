@@ -58,8 +58,10 @@ class Kernel:
 
 def _intersection(A: Tensor, B: Tensor) -> Tensor:
     """Minima and their sums, which is twice as fast as going through `cdist`."""
-    sums, step = A.new_empty(len(A), len(B)), max(_CHUNK // max(B.numel(), 1), 1)
-    least = A.new_empty(min(step, len(A)), *B.shape)
-    for total, rows in zip(sums.split(step), A[:, None].split(step), strict=True):
-        torch.sum(torch.minimum(rows, B, out=least[: len(rows)]), 2, out=total)
+    sums, width = A.new_empty(len(A), len(B)), max(_CHUNK // B.shape[1], 1)
+    for columns, others in zip(sums.split(width, 1), B.split(width), strict=True):
+        height = max(width // max(len(others), 1), 1)
+        least = A.new_empty(height, *others.shape)
+        for total, rows in zip(columns.split(height), A[:, None].split(height), strict=True):
+            torch.sum(torch.minimum(rows, others, out=least[: len(rows)]), 2, out=total)
     return sums

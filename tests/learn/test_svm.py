@@ -58,7 +58,6 @@ def test_problems_with_features_of_their_own(kernel):
 def test_working_sets_reach_the_same_machine(kernel, monkeypatch):
     monkeypatch.setattr(svm, "_MOST_ROWS", 0)
     monkeypatch.setattr(decomposition, "_VIOLATORS", 15)
-    monkeypatch.setattr(decomposition, "_FREE", 30)
     X, y, new = problem(3, rows=300)
     rare = torch.arange(300) == 25
     cost = 3.0 * (torch.arange(300) % 7 != torch.arange(2)[:, None])
@@ -84,6 +83,15 @@ def test_a_nearly_hard_margin_closes_the_duality_gap(kernel):
     assert abs(beta.sum()) < 1e-6
     norm, hinge = beta @ K @ beta.T, (1 - sign * (beta @ K + bias)).relu().sum()
     assert (norm / 2 + 1000 * hinge).item() == pytest.approx((beta.abs().sum() - norm / 2).item())
+
+
+@pytest.mark.parametrize("features", [1, 70, 5000])
+def test_the_intersection_kernel_in_pieces(features):
+    X = torch.rand(70, features, generator=torch.Generator().manual_seed(0)).double()
+    X[0] = 0
+    expected = (X.sum(1, keepdim=True) + X.sum(1) - torch.cdist(X, X, p=1)) / 2
+    torch.testing.assert_close(Kernel().gram(X), expected)
+    torch.testing.assert_close(Kernel()(X[:9], X), expected[:9])
 
 
 def test_the_bias_without_a_free_support_vector():
