@@ -43,7 +43,7 @@ def _counts(n_rows: int) -> Iterator[int]:
 
     Small sets make little headway if C is large and the kernel's rank is low.
     """
-    count = _VIOLATORS
+    count = min(_VIOLATORS, n_rows)
     while count < 8 * n_rows:  # The last few sets hold every row.
         yield from [count] * (n_rows // count + 1)
         count *= 2
