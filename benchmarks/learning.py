@@ -120,7 +120,7 @@ def boosting_rows(_: Namespace) -> Iterator[Row]:
 
 
 def batched_boosting_rows(_: Namespace) -> Iterator[Row]:
-    """Without LightGBM, the slower peer on one problem. XGBoost takes a quarter of an hour."""
+    """Without LightGBM, the slower peer on one problem. XGBoost takes up to half an hour."""
     return against_boosters(32, "10x", XGBoost=fit_xgboost)
 
 
