@@ -22,6 +22,7 @@ from aupt.face.mesh import CROP_SIZE, FaceMesh
 from aupt.face.points import OUTER_EYE_CORNERS
 from aupt.face.resampling import cut
 from aupt.face.squares import Image, Squares, distance, misfit, square_around
+from aupt.face.threads import one_thread
 
 SAME_FACE = 0.25
 """Two crops whose centres are closer than this many sides hold the same face."""
@@ -147,7 +148,8 @@ class FaceFinder:
             batch = torch.from_numpy(pictures[rows]).to(self._device).permute(0, 3, 1, 2)
             return [output.cpu() for output in network(batch)]
 
-        with torch.inference_mode(), _full_precision(self._device), _one_thread():
+        # Torch rounds differently on several threads, and landmarks should not depend on the cores.
+        with torch.inference_mode(), _full_precision(self._device), one_thread():
             parts = in_fitting_parts(run, len(pictures))
         return [np.concatenate(own, dtype=np.float64) for own in zip(*parts, strict=True)]
 
@@ -166,19 +168,6 @@ def _full_precision(device: torch.device) -> Iterator[None]:
         for operator in operators:
             restore.callback(setattr, operator, "fp32_precision", operator.fp32_precision)
             operator.fp32_precision = "ieee"
-        yield
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """Torch rounds differently on several threads, and landmarks should not depend on the cores.
-
-    Setting the number empties oneDNN's cache, so it is left alone where it is right.
-    """
-    with ExitStack() as restore:
-        if (threads := torch.get_num_threads()) > 1:
-            restore.callback(torch.set_num_threads, threads)
-            torch.set_num_threads(1)
         yield
 
 

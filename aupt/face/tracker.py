@@ -7,12 +7,12 @@ import numpy as np
 import torch
 
 from aupt.errors import UsageError
-from aupt.face.ahead import ahead
 from aupt.face.cast import Cast
 from aupt.face.finder import FaceFinder, Sighting
 from aupt.face.registration import FACE_SIZE, register, registration_squares
 from aupt.face.settings import TrackingSettings
 from aupt.face.squares import Squares, centre_of
+from aupt.face.threads import ahead
 from aupt.face.track import Track
 from aupt.video.frame import Frame
 

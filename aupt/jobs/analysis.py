@@ -9,6 +9,7 @@ import torch
 
 from aupt.errors import InputError, UsageError
 from aupt.face import FaceTracker
+from aupt.face.threads import one_thread
 from aupt.formats.clip import Clip
 from aupt.model.events import EventRules
 from aupt.model.model import Model
@@ -69,7 +70,8 @@ class Analyser:
         self.check(clip)
         followed, notes = max(self.faces, clip.faces), list[str]()
         stretches = self._tracker.track(self._watched(clip, followed, notes), followed)
-        observations = self._predictor.observe(paced(stretches, clip.video, advance), spool)
+        with one_thread():
+            observations = self._predictor.observe(paced(stretches, clip.video, advance), spool)
         if clip.face is None:
             return _Seen(observations, notes)
         places = [observation.trace.x for observation in observations]

@@ -15,6 +15,7 @@ from rich.filesize import decimal
 from aupt import __version__
 from aupt.errors import InputError
 from aupt.face import FaceTracker
+from aupt.face.threads import one_thread
 from aupt.formats.clip import Clip
 from aupt.formats.feature_file import FORMAT_VERSION
 from aupt.formats.inputs import gather_clips
@@ -109,7 +110,8 @@ class _Extractor:
         def write(path: Path) -> None:
             stretches = paced(self._tracker.track(frames, clip.faces), clip.video, advance)
             choose = partial(face_on_side, clip) if clip.face else None
-            share = extract(stretches, choose, self._descriptor, self._features, path)
+            with one_thread():
+                share = extract(stretches, choose, self._descriptor, self._features, path)
             facts["tracked"] = round(share, 4)
             if share < 0.5:
                 report.notes.append(f"{clip.video.path}: found a face in {share:.0%} of frames")

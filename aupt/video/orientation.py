@@ -2,6 +2,7 @@
 
 import av
 import numpy as np
+from av.sidedata.sidedata import SideDataContainer
 from numpy.typing import NDArray
 
 
@@ -10,7 +11,8 @@ def upright(image: NDArray[np.uint8], frame: av.VideoFrame) -> NDArray[np.uint8]
 
     ``frame.rotation`` would not do: it reports a mirror as a half turn.
     """
-    matrix = frame.side_data.get("DISPLAYMATRIX")
+    # `frame.side_data` would tie the frame into a cycle, and its buffer could not be used again.
+    matrix = SideDataContainer(frame).get("DISPLAYMATRIX")
     if matrix is None:
         return image
     # The stored pixel (x, y) is shown at (a x + c y, b x + d y).

@@ -1,12 +1,26 @@
-"""Running the stages of one video's tracking side by side."""
+"""Running the stages of one video's work side by side, each on one of torch's threads."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
 import torch
 
 Item = TypeVar("Item")
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For small operations: torch's idle threads would spin on the cores of the other stages.
+
+    Setting the number empties oneDNN's cache, so it is left alone where it is right.
+    """
+    with ExitStack() as restore:
+        if (threads := torch.get_num_threads()) > 1:
+            restore.callback(torch.set_num_threads, threads)
+            torch.set_num_threads(1)
+        yield
 
 
 def ahead(items: Iterator[Item]) -> Iterator[Item]:
