@@ -1,6 +1,6 @@
 """Time, disk and peak memory of `aupt extract` and `aupt predict` on long clips.
 
-    python -m benchmarks.scale VIDEO [--minutes 3 30] [--height 360] [--scratch DIR]
+    python -m benchmarks.scale VIDEO [--minutes 1 10] [--height 360] [--scratch DIR]
 
 The clips loop VIDEO. Each command runs in a process of its own, with its default settings, and its
 time includes its start. Peak memory comes from `os.wait4`, which Windows lacks.
@@ -64,7 +64,7 @@ def table(once: Path, lengths: list[float], scratch: Path) -> Iterator[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("video", type=Path, help="a clip of a face, some seconds long")
-    parser.add_argument("--minutes", type=float, nargs="+", default=[3, 30])
+    parser.add_argument("--minutes", type=float, nargs="+", default=[1, 10])
     parser.add_argument("--height", type=int, default=360)
     parser.add_argument("--scratch", type=Path, help="a folder on the disk to measure")
     options = parser.parse_args()

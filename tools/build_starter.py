@@ -29,7 +29,7 @@ SETTINGS = [
     "features.max_pitch=35",
     f"unchecked={[au for au in AUS if au not in CHECKED]}",
 ]
-RARER = 2.5
+RARER = 3
 """The avatars act far more often than people do, so the odds of an action are divided by this."""
 AS_IN_LIFE = ("AU25", "AU26", "AU45")
 """They do talk and blink at natural rates."""
