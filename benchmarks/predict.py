@@ -10,6 +10,7 @@ import sys
 import tempfile
 from argparse import Namespace
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -87,8 +88,8 @@ def _predict(args: Namespace, row: Row, folder: Path, repeats: int = 3) -> Row:
     if theirs:
         gap = abs(tracked.sum() - theirs[0]) / len(tracked)
         check_agreement(f"{row.work}, the share of frames with a face", gap, 0.02)
-    against = (PEER, seconds[PEER]) if theirs else ("", None)
-    return Row(row.work, seconds["aupt"], *against, row.target, len(tracked))
+        row = replace(row, peer=PEER, peer_seconds=seconds[PEER])
+    return replace(row, seconds=seconds["aupt"], frames=len(tracked))
 
 
 def _extract(path: Path, work: str) -> Row:

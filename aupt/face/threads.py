@@ -28,7 +28,8 @@ def ahead(items: Iterator[Item]) -> Iterator[Item]:
     threads = torch.get_num_threads()
     with ThreadPoolExecutor(1) as thread:
         # The thread gets one of torch's. Asking comes first, as that sets up its count.
-        thread.submit(lambda: (torch.get_num_threads(), torch.set_num_threads(1))).result()
+        thread.submit(torch.get_num_threads)
+        thread.submit(torch.set_num_threads, 1).result()
         torch.set_num_threads(threads)  # For threads that start later.
         coming = thread.submit(next, items, None)
         while (item := coming.result()) is not None:

@@ -159,7 +159,7 @@ class _Sheet:
         for number, line in enumerate(lines):
             outline, width = _outline(line)
             base = y + _TEXT * (0.36 + 1.2 * (number - (len(lines) - 1) / 2))
-            placed = outline.vertices * (1, -1) + (x - align * width, base)
+            placed = np.asarray(outline.vertices) * (1, -1) + (x - align * width, base)
             self._add(PathPatch(Path(placed, outline.codes), color="k", lw=0.1, label=line))
 
 
@@ -167,4 +167,4 @@ class _Sheet:
 def _outline(line: str) -> tuple[Path, float]:
     """With its width. Setting the same labels anew would be half the work of each picture."""
     outline = TextPath((0, 0), line, 1).transformed(Affine2D().scale(_TEXT))
-    return outline, outline.vertices[:, 0].max()
+    return outline, np.asarray(outline.vertices)[:, 0].max()

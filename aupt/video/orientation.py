@@ -12,7 +12,7 @@ def upright(image: NDArray[np.uint8], frame: av.VideoFrame) -> NDArray[np.uint8]
     ``frame.rotation`` would not do: it reports a mirror as a half turn.
     """
     # `frame.side_data` would tie the frame into a cycle, and its buffer could not be used again.
-    matrix = SideDataContainer(frame).get("DISPLAYMATRIX")
+    matrix = SideDataContainer(frame).get("DISPLAYMATRIX")  # type: ignore[call-arg]
     if matrix is None:
         return image
     # The stored pixel (x, y) is shown at (a x + c y, b x + d y).
