@@ -1,6 +1,7 @@
 """Cuts turned squares out of uint8 pictures, touching only the pixels under them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numba
 import numpy as np
@@ -17,7 +18,9 @@ _LANES = 8
 """Two neighbouring pixels are one vector: six colours, and two numbers that get no weight."""
 _load_pair, _load, _spread = byte_loader(_LANES), loader(_LANES), spreader(_LANES)
 _load_half = loader(_LANES // 2)
-_helper = numba.njit(forceinline=True, fastmath=True, error_model="numpy", _nrt=False)
+# Without reference counting, passing an array to a helper is free.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "fastmath": True, "error_model": "numpy"}
+_helper = numba.njit(forceinline=True, **_OPTIONS)
 
 
 def cut(
