@@ -66,7 +66,7 @@ def test_only_a_model_is_replaced_by_a_model(tmp_path):
     with pytest.raises(UsageError, match="is not a model"):
         check_replaceable(tmp_path / "manifest.csv")
     check_replaceable(tmp_path / "new" / "model.aupt")
-    assert not list((tmp_path / "new").iterdir())
+    assert [path.name for path in tmp_path.iterdir()] == ["manifest.csv"]
 
 
 def test_choosing_aus():
