@@ -9,7 +9,7 @@ IMAGE = np.random.default_rng(0).integers(0, 256, (60, 90, 3), np.uint8)
 
 @pytest.mark.parametrize("centre", [0.1 - 0.05j, 0.75 + 0.5j, -9 - 9j])
 def test_enlarging_is_bilinear_and_repeats_the_edge(centre):
-    edge = 0.4 * np.exp(0.7j)
+    edge = (127 + 107j) / 256 * 37 / 60  # Steps of whole phases, so that no place is rounded.
     steps = (np.arange(37) + 0.5) / 37 - 0.5
     places = (centre + edge * (steps + 1j * steps[:, None])) * 60 + (44.5 + 29.5j)
     expected = [
@@ -17,7 +17,7 @@ def test_enlarging_is_bilinear_and_repeats_the_edge(centre):
         for channel in IMAGE.transpose(2, 0, 1)
     ]
     found = cut([IMAGE], np.array([[centre, edge]]), 37)[0]
-    np.testing.assert_allclose(found, np.stack(expected, axis=2), atol=1 / 256)
+    np.testing.assert_allclose(found, np.stack(expected, axis=2), atol=2e-4)
 
 
 @pytest.mark.parametrize("size", [20, 24, 8])
