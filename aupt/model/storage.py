@@ -70,6 +70,11 @@ def save_model(model: Model, path: Path) -> None:
 
 
 def load_model(path: Path, device: torch.device | str = "cpu") -> Model:
+    """Read a model file, and put its tensors on ``device``.
+
+    Raises:
+        InputError: If the file is missing, damaged, no model, or from a newer aupt.
+    """
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ValueError
@@ -81,20 +86,25 @@ def load_model(path: Path, device: torch.device | str = "cpu") -> Model:
             raise InputError(f"{path}: this model is from a newer aupt; upgrade aupt to use it")
         if header["sha256"] != _digest(header["model"], tensors):
             raise ValueError
-
-        def decode(node: dict[str, Any]) -> object:
-            return tensors[node["$tensor"]].to(device) if "$tensor" in node else node
-
-        structure = json.loads(json.dumps(header["model"]), object_hook=decode)
-        model = TypeAdapter(Model).validate_python(structure)
+        model = _assemble(header["model"], tensors)
         _try_out(model)
-        return model
     except InputError:
         raise
     except FileNotFoundError:
         raise InputError(f"{path}: no such file") from None
     except (SafetensorError, OSError, LookupError, TypeError, ValueError, RuntimeError):
         raise InputError(f"{path}: not an aupt model, or a damaged one") from None
+    if torch.device(device).type == "cpu":
+        return model
+    # The file has passed on the CPU, so an error from here on is the device's and says so itself.
+    return _assemble(header["model"], {name: value.to(device) for name, value in tensors.items()})
+
+
+def _assemble(structure: object, tensors: dict[str, Tensor]) -> Model:
+    def decode(node: dict[str, Any]) -> object:
+        return tensors[node["$tensor"]] if "$tensor" in node else node
+
+    return TypeAdapter(Model).validate_python(json.loads(json.dumps(structure), object_hook=decode))
 
 
 def _try_out(model: Model) -> None:

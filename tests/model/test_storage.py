@@ -2,6 +2,7 @@ import json
 from dataclasses import replace
 
 import pytest
+import torch
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
@@ -59,6 +60,26 @@ def test_a_model_whose_parts_do_not_fit_is_refused(tmp_path):
         save_model(replace(model, detectors=(broken,)), tmp_path / "broken.aupt")
         with pytest.raises(InputError, match="damaged"):
             load_model(tmp_path / "broken.aupt")
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        torch.OutOfMemoryError("CUDA out of memory"),
+        RuntimeError("CUDA error: no kernel image is available for execution on the device"),
+    ],
+)
+def test_a_fault_of_the_gpu_is_not_blamed_on_the_file(monkeypatch, fault):
+    move = torch.Tensor.to
+
+    def move_or_fail(tensor, *targets, **options):
+        if "cuda" in targets:
+            raise fault
+        return move(tensor, *targets, **options)
+
+    monkeypatch.setattr(torch.Tensor, "to", move_or_fail)
+    with pytest.raises(RuntimeError, match=str(fault)):
+        load_model(STARTER, "cuda")
 
 
 def test_only_a_model_is_replaced_by_a_model(tmp_path):
