@@ -6,21 +6,36 @@ import av
 import numpy as np
 
 
-def write_video(path, images, fps=25, times=None, codec="libx264", options=None, configure=None):
-    """Encode RGB images, at ``fps`` or at the given seconds."""
+def write_video(
+    path, images, fps=25, times=None, codec="libx264", options=None, configure=None, sound=None
+):
+    """Encode RGB images, at ``fps`` or at the given seconds.
+
+    ``sound`` is the start and the end, in seconds, of a silent audio stream.
+    """
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, rate=fps, options=options or {"crf": "12"})
-        stream.height, stream.width = images[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = images[0].shape[:2]
         if times is not None:
             stream.codec_context.time_base = Fraction(1, 1000)
         if configure:
             configure(stream)
+        if sound:
+            _add_silence(container, *sound)
         for index, image in enumerate(images):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "rgb24")
             frame.pts = index if times is None else round(1000 * times[index])
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def _add_silence(container, start_s, end_s, rate=48000):
+    stream = container.add_stream("aac", rate=rate, layout="mono")
+    samples = np.zeros((1, round(rate * (end_s - start_s))), np.float32)
+    frame = av.AudioFrame.from_ndarray(samples, "fltp", "mono")
+    frame.sample_rate, frame.time_base, frame.pts = rate, Fraction(1, rate), round(rate * start_s)
+    container.mux([*stream.encode(frame), *stream.encode()])
 
 
 def write_image(path, image):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -21,6 +22,10 @@ from aupt.video.timing import Clock
 
 MAX_PIXELS = 8192 * 8192
 _TOO_LARGE = "frames larger than 8192x8192 pixels are not read"
+# PyAV 18 raises on tags that are not UTF-8 unless told otherwise. PyAV 19 has no such option.
+_LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,21 @@ class VideoFile:
     def timestamps(self) -> NDArray[np.float64]:
         with self._open() as (container, stream):
             return np.array([time_s for (time_s, _), _ in self._decode(container, stream)])
+
+    def start_s(self) -> float:
+        """The time on a player's clock at which the first picture appears, in seconds.
+
+        That clock starts with the earliest stream, so this is 0 unless the sound begins before
+        the picture. Add it to a frame's ``time_s`` to find the frame in a player.
+        """
+        with self._open() as (container, stream):
+            _, first = next(self._decode(container, stream))
+            # AVI stores no presentation times, and all its streams start together.
+            if first.pts is None or container.format.name == "avi":
+                return 0.0
+            # Sound before 0 is the encoder's run-up, which is not played.
+            zero = max(container.start_time or 0, 0) / av.time_base
+            return max(round(first.time - zero, 5), 0.0)
 
     def expected_frames(self) -> int | None:
         with self._open() as (container, stream):
@@ -77,7 +97,7 @@ class VideoFile:
             if not self.path.stat().st_size:
                 raise InputError(f"{self.path}: the file is empty")
             with av.open(
-                file, "r", options=limit, container_options=options, metadata_errors="ignore"
+                file, "r", options=limit, container_options=options, **_LENIENT_TAGS
             ) as opened:
                 stream = self._picture_stream(opened)
                 stream.codec_context.options = limit
@@ -90,8 +110,8 @@ class VideoFile:
             raise InputError(f"{self.path}: the file holds no video stream")
         if stream.codec_context is None:
             raise InputError(f"{self.path}: the video's codec is not one that FFmpeg reads")
-        self._check_size(stream.width, stream.height)
-        stream.thread_type = "AUTO"
+        self._check_size(stream.codec_context.width, stream.codec_context.height)
+        stream.codec_context.thread_type = "AUTO"
         return stream
 
     def _check_size(self, width: int, height: int) -> None:

@@ -29,7 +29,7 @@ def plain(smile, tmp_path_factory):
 
 
 def stored_as(pixels):
-    return lambda stream: setattr(stream, "pix_fmt", pixels)
+    return lambda stream: setattr(stream.codec_context, "pix_fmt", pixels)
 
 
 @pytest.mark.parametrize(

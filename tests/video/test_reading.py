@@ -32,6 +32,38 @@ def test_frames_come_in_order_with_times_from_zero(tmp_path, name, codec):
     assert [frame.time_s for frame in video] == pytest.approx(np.arange(30) / 25)
     assert video.timestamps() == pytest.approx(np.arange(30) / 25)
     assert brightness(video) == pytest.approx(16 + 4 * np.arange(30), abs=3)
+    assert video.start_s() == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "sound_s", "picture_s", "expected"),
+    [
+        ("late.mp4", 0, 1, 1),
+        ("late.mkv", 0, 1, 1),
+        ("late.ts", 1.4, 2.4, 1),
+        ("usual.mp4", 0, 0, 0),
+        ("usual.ts", 1.4, 1.4, 0),
+        ("late-sound.mp4", 1, 0, 0),
+    ],
+)
+def test_when_a_player_shows_the_first_picture(tmp_path, name, sound_s, picture_s, expected):
+    times = picture_s + np.arange(10) / 25
+    video = open_video(write_video(tmp_path / name, greys(10), times=times, sound=(sound_s, 3)))
+    # Only MP4 marks the audio encoder's run-up of 21 ms as not to be played.
+    assert video.start_s() == pytest.approx(expected, abs=0 if name.endswith("mp4") else 0.022)
+    assert video.timestamps() == pytest.approx(np.arange(10) / 25)
+
+
+@pytest.mark.parametrize("name", ["clip.mp4", "clip.mkv", "clip.avi"])
+def test_tags_that_are_not_utf8(tmp_path, name):
+    def tag(stream):
+        stream.container.metadata["title"] = "Jos?"
+        stream.metadata.update(title="Jos?", handler_name="Jos?")
+
+    path = write_video(tmp_path / name, greys(3), configure=tag)
+    assert b"Jos?" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Jos?", "José".encode("latin-1")))
+    assert len(list(open_video(path))) == 3
 
 
 @pytest.mark.parametrize("name", ["clip.mp4", "clip.mkv"])
@@ -137,7 +169,7 @@ def test_finding_is_recursive_and_skips_hidden_files(tmp_path):
 def test_a_last_frame_that_is_held_is_no_sign_of_a_cut(tmp_path):
     with av.open(path := tmp_path / "held.mkv", "w") as container:
         stream = container.add_stream("ffv1", 25)
-        stream.height, stream.width = 48, 64
+        stream.codec_context.height, stream.codec_context.width = 48, 64
         for index, image in enumerate(greys(5)):
             for packet in stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")):
                 packet.duration = 100 if index == 4 else 1
