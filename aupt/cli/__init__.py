@@ -2,6 +2,7 @@
 
 import io
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -12,6 +13,8 @@ from aupt.errors import InputError, UsageError
 
 _INTERRUPTED = 130
 """Typer's status after Ctrl-C."""
+_GPU_FULL = ("CUDA error: out of memory", "_STATUS_ALLOC_FAILED")
+"""How CUDA itself, cuBLAS and cuDNN say so."""
 
 app = typer.Typer(
     help="Facial Action Unit events from video: onset, apex, offset and intensity.",
@@ -49,7 +52,9 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(arguments, prog_name="aupt")
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            app(arguments, prog_name="aupt")
     except SystemExit as stopped:
         if stopped.code == _INTERRUPTED:
             print("\nInterrupted. What was finished is kept.", file=sys.stderr)
@@ -68,9 +73,16 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(1)
 
 
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    """One plain line, since the file and the line of code mean nothing to a command's user."""
+    print(f"warning: {' '.join(str(message).split())}", file=sys.stderr)
+
+
 def _advice(error: Exception) -> str | None:
     """For the machine's faults, which libraries report in words or by types too heavy to import."""
-    if type(error).__name__ == "OutOfMemoryError":
+    if type(error).__name__ == "OutOfMemoryError" or any(
+        words in str(error) for words in _GPU_FULL
+    ):
         return "the GPU is out of memory; free it, or run on the CPU"
     if type(error).__name__ == "BrokenProcessPool":
         return (

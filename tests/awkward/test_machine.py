@@ -1,6 +1,11 @@
-"""Too little memory, too few file handles, nowhere to keep compiled code."""
+"""Too little memory, a GPU that cannot be used, nowhere to keep compiled code."""
 
 import shutil
+import subprocess
+import sys
+import warnings
+from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
 
 import numba
@@ -16,11 +21,13 @@ from aupt.face.mesh import FaceMesh
 from aupt.features import Descriptor
 from aupt.model.storage import STARTER, load_model
 from aupt.pipeline.columns import Columns
+from aupt.pipeline.devices import _try_out, choose_device
 from aupt.pipeline.extraction import extract
 from aupt.pipeline.observation import observe, open_spool
 from aupt.pipeline.settings import FeatureSettings
 from aupt.pipeline.space import FeatureSpace, make_descriptor
 from aupt.video import open_video
+from tests.media import write_video
 
 
 def hold_at_most(monkeypatch, module, method, rows):
@@ -96,11 +103,83 @@ def test_a_model_outlives_its_file(tmp_path):
     assert torch.equal(model.mean_shape, load_model(STARTER).mean_shape)
 
 
+@pytest.fixture
+def gpu_faults(monkeypatch):
+    """Pretends that there is one GPU, which raises whatever the list holds when it is used."""
+    faults, ones = [], torch.ones
+
+    def ones_or_fault(*size, device=None, **options):
+        if faults and str(device).startswith("cuda"):
+            raise faults[0]
+        return ones(*size, **options)
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch, "ones", ones_or_fault)
+    _try_out.cache_clear()
+    yield faults
+    _try_out.cache_clear()
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        (torch.OutOfMemoryError("CUDA out of memory. Tried to allocate"), "its memory is full"),
+        (RuntimeError("CUDA error: out of memory\nFor debugging..."), "its memory is full"),
+        (RuntimeError("CUDA error: no kernel image is available for execution"), "too old"),
+        (RuntimeError("CUDA error: device is busy\nFor debugging..."), r"device is busy\. "),
+    ],
+)
+def test_an_unusable_gpu_is_avoided_or_refused_with_its_cause(gpu_faults, fault, cause):
+    gpu_faults.append(fault)
+    with pytest.warns(UserWarning, match=f"{cause}.*on the CPU"):
+        assert choose_device("auto") == torch.device("cpu")
+    with pytest.raises(UsageError, match=f"'cuda:0' cannot be used: .*{cause}"):
+        choose_device("cuda:0")
+    gpu_faults.clear()
+    assert choose_device("auto") == torch.device("cuda")
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_command_gives_the_same_result_beside_a_full_gpu(aupt_cli, gpu_faults, tmp_path):
+    gpu_faults.append(torch.OutOfMemoryError("CUDA out of memory."))
+    clip = write_video(tmp_path / "a.mp4", [f.image for f in islice(open_video(DEMO_CLIP), 8)])
+    assert aupt_cli("predict", clip, "-o", tmp_path / "cpu", "--device", "cpu").status == 0
+    run = aupt_cli("predict", clip, "-o", tmp_path / "auto")
+    assert run.status == 0
+    assert [line for line in run.err.splitlines() if "GPU" in line] == [
+        "warning: GPU 'cuda' cannot be used: its memory is full. Running on the CPU instead."
+    ]
+    auto, cpu = (tmp_path / folder / "a.frames.csv" for folder in ("auto", "cpu"))
+    assert auto.read_text() == cpu.read_text()
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_warning_is_one_plain_line(aupt_cli, monkeypatch):
+    def command(*_, **__):
+        warnings.warn("Something is\n  amiss.", stacklevel=1)
+        sys.exit(0)
+
+    monkeypatch.setattr("aupt.cli.app", command)
+    assert aupt_cli().err == "warning: Something is amiss.\n"
+
+
+@pytest.mark.skipif(not find_spec("triton"), reason="needs Triton")
+def test_a_command_that_loads_triton_ends_in_silence():
+    program = "from aupt.cli.importing import importing\nwith importing(): import triton"
+    run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (run.returncode, run.stderr) == (0, "")
+
+
 def no_room_on_the_gpu():
     def work(rows):
         raise torch.OutOfMemoryError
 
     in_fitting_parts(work, 5)
+
+
+def no_room_for_cublas():
+    raise RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`")
 
 
 def no_room_for_compiled_code():
@@ -117,6 +196,7 @@ def wrong_usage_amid_the_files():
     ("fault", "status", "words"),
     [
         (no_room_on_the_gpu, 1, "the GPU is out of memory"),
+        (no_room_for_cublas, 1, "the GPU is out of memory"),
         (lambda: torch.empty(1 << 60, dtype=torch.uint8), 1, "out of memory"),
         (lambda: np.empty(1 << 60, np.uint8), 1, "out of memory"),
         (no_room_for_compiled_code, 1, "NUMBA_CACHE_DIR"),
@@ -124,7 +204,7 @@ def wrong_usage_amid_the_files():
     ],
 )
 def test_a_fault_is_one_line(aupt_cli, monkeypatch, fault, status, words):
-    monkeypatch.setattr("aupt.jobs.predicting.predict_files", lambda *_: fault())
+    monkeypatch.setattr("aupt.cli.app", lambda *_, **__: fault())
     run = aupt_cli("predict", "clip.mp4")
     (line,) = run.err.splitlines()
     assert run.status == status
