@@ -1,9 +1,11 @@
 """Tables of numbers with a row per frame, which can be too large to read cell by cell."""
 
 import csv
+import io
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -18,7 +20,18 @@ _LONGEST_HEADER = 100_000
 
 
 class WideTable:
-    """Reading it reads only the header. Columns go by their ``column_name``."""
+    """A large CSV file, of which chosen columns are read as arrays.
+
+    Creating it reads only the header.
+
+    Args:
+        path: The file.
+        is_header: Says of a line's column names whether that line is the header.
+        expected: Describes the header, for the error raised when there is none.
+
+    Attributes:
+        columns: The headings, each as ``column_name`` spells it.
+    """
 
     def __init__(self, path: Path, is_header: Callable[[set[str]], bool], expected: str) -> None:
         self.path = path
@@ -26,35 +39,33 @@ class WideTable:
             lines = iter(lambda: file.readline(_LONGEST_HEADER), "")
             for self._above, line in enumerate(islice(lines, _LINES_ABOVE_HEADER)):
                 self._separator = max(",;\t|", key=line.count)
-                titles = line.replace('"', "").split(self._separator)
+                titles = next(csv.reader([line], delimiter=self._separator, skipinitialspace=True))
                 self.columns = [column_name(title) for title in titles]
                 if is_header(set(self.columns)):
+                    # In some locales OpenFace writes decimal commas, and ", " between its cells.
+                    row = next(lines, "")
+                    if row.count(",") > row.count(", ") == len(titles) - 1 > 0:
+                        self._separator = ", "
                     return
         raise InputError(f"{path}: found no header row with {expected}")
 
     def read(self, numbers: list[str], texts: list[str]) -> dict[str, NDArray]:
-        """Those of the columns that exist, without empty rows. An empty number is NaN.
+        """Read those of the named columns that exist, skipping rows that are empty in all.
 
         Of two columns with one name, such as OpenFace's x_0 and X_0, the first counts.
+
+        Args:
+            numbers: The columns to read as floats, with NaN for an empty cell.
+            texts: The columns to read as strings.
+
+        Returns:
+            An array for each column, by name.
+
+        Raises:
+            InputError: If a row is longer than the header, a cell is no number or no row is left.
         """
         where = {self.columns.index(name): name for name in numbers + texts if name in self.columns}
-        try:
-            table = pd.read_csv(
-                self.path,
-                sep=self._separator,
-                header=None,
-                names=range(len(self.columns)),
-                index_col=False,
-                skiprows=self._above + 1,
-                usecols=list(where),
-                dtype={index: object for index, name in where.items() if name in texts},
-                skipinitialspace=True,
-                skip_blank_lines=False,
-                encoding_errors="replace",
-                low_memory=False,
-            )
-        except (csv.Error, ValueError) as error:
-            raise InputError(f"{self.path}: not a readable table ({error})") from None
+        table = self._parse(list(where), [index for index, name in where.items() if name in texts])
         columns = {
             name: table[index].to_numpy() if name in texts else self._numbers(table[index], name)
             for index, name in where.items()
@@ -63,6 +74,37 @@ class WideTable:
         if not filled.any():
             raise InputError(f"{self.path}: the table has no rows")
         return {name: column[filled] for name, column in columns.items()}
+
+    def _parse(self, used: list[int], texts: list[int]) -> pd.DataFrame:
+        # pandas drops surplus cells in silence, unless there is a column to catch them.
+        surplus = len(self.columns)
+        try:
+            with reading(self.path), self.path.open("rb") as file:
+                table = pd.read_csv(
+                    source := _PaddedCsv(file, self._separator, surplus + 1),
+                    sep=source.separator,
+                    header=None,
+                    names=range(surplus + 1),
+                    index_col=False,
+                    skiprows=self._above + 1,
+                    usecols=[*used, surplus],
+                    dtype=dict.fromkeys(texts, object),
+                    skipinitialspace=True,
+                    skip_blank_lines=False,
+                    encoding_errors="replace",
+                    low_memory=False,
+                )
+        except (csv.Error, ValueError) as error:
+            raise InputError(f"{self.path}: not a readable table ({error})") from None
+        if len(long := np.flatnonzero(table[surplus].notna())):
+            raise InputError(
+                f"{self._place(long[0])}: more cells than the header has; if the numbers have"
+                " decimal commas, save the file with decimal points"
+            )
+        return table
+
+    def _place(self, index: int) -> str:
+        return f"{self.path}, row {index + self._above + 2}"
 
     def _numbers(self, cells: pd.Series, name: str) -> NDArray[np.float64]:
         if pd.api.types.is_numeric_dtype(cells):
@@ -73,7 +115,25 @@ class WideTable:
         numbers = pd.to_numeric(plain, errors="coerce")
         if len(wrong := np.flatnonzero(numbers.isna() & (texts != ""))):
             raise InputError(
-                f"{self.path}, row {wrong[0] + self._above + 2}:"
+                f"{self._place(wrong[0])}:"
                 f" {name} is {texts[wrong[0]]!r}, which is not a number like 1234.5"
             )
         return numbers.to_numpy(float)
+
+
+class _PaddedCsv(io.IOBase):
+    """A CSV file as pandas's fast parser needs it, without a copy in memory.
+
+    Its separator is one character, and it ends in an empty row of ``width`` cells: the parser
+    refuses a column that no row reaches.
+    """
+
+    def __init__(self, file: BinaryIO, separator: str, width: int) -> None:
+        self.separator = ";" if separator == ", " else separator
+        self._file, self._replaces = file, separator != self.separator
+        self._last_row = f"\n{self.separator * (width - 1)}\n".encode()
+
+    def read(self, size: int = -1) -> bytes:
+        if not (lines := self._file.read(size) + self._file.readline()):
+            lines, self._last_row = self._last_row, b""
+        return lines.replace(b", ", b";") if self._replaces else lines
