@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -112,7 +112,12 @@ def json_writer(record: Mapping[str, object]) -> Writer:
 def _evaluate(sources: Sources, settings: Settings, progress: Progress) -> Evaluation:
     if sources.model:
         model = load_model(sources.model, choose_device(settings.trainer.accelerator))
-        return evaluate_model(model, sources.data, settings, progress)
+        name = f"The model {sources.model.name}"
+        if sources.model == STARTER:
+            # Its file says "manifest.csv", which a reader would take for the corpus being tested.
+            source = replace(model.provenance, corpus="aupt's own rendered faces")
+            model, name = replace(model, provenance=source), "The starter model"
+        return evaluate_model(model, sources.data, settings, progress, name)
     if sources.test:
         return evaluate_across(sources.data, sources.test, settings, progress)
     return cross_validate(sources.data, settings, progress)
@@ -130,7 +135,7 @@ def _doubts(evaluation: Evaluation, sources: Sources) -> Iterator[str]:
             f"The model seems to have been trained on this corpus: both have {source.clips} clips"
             f" and {source.frames} frames. If so, these figures are too good for new people."
         )
-    elif source.corpus == sources.data.name and sources.model != STARTER:
+    elif source.corpus == sources.data.name:
         yield (
             f"The model was trained on a corpus that is also named {source.corpus}."
             " If the two share people, these figures are too good for new people."
@@ -150,6 +155,7 @@ def _facts(evaluation: Evaluation) -> dict[str, object]:
             fold: {d.au: [one.window for one in d.classifiers] for d in model.detectors}
             for fold, model in evaluation.models.items()
         },
+        "training_frames": evaluation.training_frames,
         "videos": {
             tested.recording.coded.clip.name: {
                 "subject": tested.recording.coded.subject,

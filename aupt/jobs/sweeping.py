@@ -1,5 +1,6 @@
 """``aupt evaluate --multirun``: an evaluation per combination of settings, launched by Hydra."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -19,7 +20,7 @@ from aupt.pipeline.devices import choose_device
 from aupt.pipeline.ledger import Writer
 from aupt.pipeline.parallel import in_threads
 from aupt.pipeline.progress import SILENT, Progress
-from aupt.report.sweep import plot_sweep
+from aupt.report.sweep import plot_phase_f1, plot_sweep
 from aupt.training.config import settings_from
 from aupt.training.evaluation import plan_folds
 from aupt.training.loading import Loader
@@ -32,6 +33,7 @@ _PLOTS = {
     "sweep-phases.png": ("mean F1 of onset, apex, offset", ["f1_onset", "f1_apex", "f1_offset"]),
     "sweep-levels.png": ("level AUC", ["auc_level"]),
 }
+_EACH_PHASE = "sweep-each-phase.png"
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ def sweep_files(
     sources: Sources, sweep: Sweep, folder: EvaluationFolder, progress: Progress
 ) -> Findings:
     """A job that fails is listed, and the others are finished."""
-    folder.check(["sweep.csv", *_PLOTS, folder.run_name])
+    folder.check(["sweep.csv", *_PLOTS, _EACH_PHASE, folder.run_name])
     _check_jobs(sources, sweep, folder, progress)
     folder.write({})
     folder.clear_jobs()
@@ -126,7 +128,8 @@ def _gather(
     for number, (job, cause) in enumerate(zip(sweep.jobs, causes, strict=True)):
         metrics = folder.job(number).root / "metrics.csv"
         if done := metrics.exists():
-            tables.append(pd.read_csv(metrics).assign(job=number, **job.swept))
+            own = pd.concat([pd.read_csv(metrics), _training_frames(folder.job(number))])
+            tables.append(own.assign(job=number, **job.swept))
         else:
             failures += (f"job {number} ({job}): {line}" for line in cause)
         records.append({"job": number, "settings": job.swept, "done": done})
@@ -140,9 +143,22 @@ def _gather(
     }
     for name, (title, shown) in _PLOTS.items():
         if (rows := table[table["metric"].isin(shown)])["value"].notna().any():
-            writers[name] = plot_sweep(rows, sweep.keys, title).savefig
+            # As in Jiang et al., Fig. 10, where the selection is what varies.
+            counted = name == "sweep.png" and any(k.startswith("selection") for k in sweep.keys)
+            counts = table[table["metric"] == "training_frames"] if counted else None
+            writers[name] = plot_sweep(rows, sweep.keys, title, counts).savefig
+    if "sweep-phases.png" in writers:
+        writers[_EACH_PHASE] = plot_phase_f1(table, sweep.keys).savefig
     folder.write(writers)
     return Findings(table, failures)
+
+
+def _training_frames(job: EvaluationFolder) -> pd.DataFrame:
+    """``au, metric, value``: the frames that trained each AU's activation, averaged over folds."""
+    run = json.loads((job.root / job.run_name).read_text("utf-8"))
+    frames = pd.DataFrame(run["training_frames"]).mean(axis=1)
+    frames["mean"] = frames.mean()
+    return pd.DataFrame({"au": frames.index, "metric": "training_frames", "value": frames.round()})
 
 
 def _described(error: Exception) -> str:

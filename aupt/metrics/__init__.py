@@ -2,8 +2,8 @@
 
 from aupt.metrics.folds import deal_folds
 from aupt.metrics.matching import match_events
-from aupt.metrics.ranking import auc, roc_curve
+from aupt.metrics.ranking import auc
 from aupt.metrics.tables import Scores, score_outcomes
 from aupt.metrics.tallies import Outcome
 
-__all__ = ["Outcome", "Scores", "auc", "deal_folds", "match_events", "roc_curve", "score_outcomes"]
+__all__ = ["Outcome", "Scores", "auc", "deal_folds", "match_events", "score_outcomes"]

@@ -41,12 +41,3 @@ class Duels:
 
 def auc(truth: Bools, score: Floats) -> float:
     return float(Duels.between([truth], [score]).auc(np.ones((1, 1)))[0])
-
-
-def roc_curve(truth: Bools, score: Floats) -> tuple[Floats, Floats]:
-    """The false and true positive rates as the threshold falls. Both classes must occur."""
-    values, rank = np.unique(-score, return_inverse=True)
-    false, true = (
-        np.bincount(rank[rows], minlength=len(values)).cumsum() for rows in (~truth, truth)
-    )
-    return np.append(0, false / false[-1]), np.append(0, true / true[-1])

@@ -52,6 +52,11 @@ class Scoreboard:
             | _event_measures(total)
             | {"auc_level": pd.DataFrame(levels, range(len(weights)), dtype=float).mean(axis=1)}
             | levels
+            | {
+                name: total(name)
+                for level in self._levels
+                for name in (f"level_{level}_{kind}" for kind in ("tp", "fp", "tn", "fn"))
+            }
             | _level_measures(total)
         )
 
@@ -82,6 +87,19 @@ def _frame_measures(total: Totals) -> dict[str, Floats]:
     }
 
 
+def _decoded_measures(total: Totals) -> dict[str, Floats]:
+    """Activation as the decoded phases give it (Jiang et al., Table 8)."""
+    tn, fp, fn, tp = (total(f"decoded_{kind}") for kind in ("tn", "fp", "fn", "tp"))
+    return {
+        "accuracy_act": _ratio(tp + tn, tp + tn + fp + fn),
+        "precision_act": _ratio(tp, tp + fp),
+        "recall_act": _ratio(tp, tp + fn),
+        "f1_act": _f1(total, "decoded"),
+        # The ROC curve of a yes-or-no decision has one corner, and this is the area under it.
+        "auc_act": (_ratio(tp, tp + fn) + _ratio(tn, tn + fp)) / 2,
+    }
+
+
 def _phase_measures(total: Totals) -> dict[str, Floats]:
     confusion = np.array([[total(f"{true}_as_{said}") for said in STATES] for true in STATES])
     # Labels without phases have only neutral frames here, which say nothing about phases.
@@ -91,7 +109,8 @@ def _phase_measures(total: Totals) -> dict[str, Floats]:
         f"f1_{state}": _ratio(2 * confusion[i, i], (true[i] + said[i]) * (true[i] > 0))
         for i, state in enumerate(STATES)
     }
-    measures["f1_act"] = _f1(total, "decoded")
+    measures["f1_mean"] = np.mean([*measures.values()], 0)
+    measures |= _decoded_measures(total)
     for i, state in enumerate(STATES):
         measures |= {
             f"{state}_as_{s}": _ratio(confusion[i, j], true[i]) for j, s in enumerate(STATES)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aupt.facs import (
+    SCALES,
     Estimate,
     Event,
     Phase,
@@ -120,6 +121,8 @@ def _levels(outcome: Outcome) -> Tally:
     true, scores = outcome.grading()
     if len(true):
         said = scores.argmax(1)
+        for rank, level in enumerate(SCALES[scores.shape[1]]):
+            yield from _binary(f"level_{level}", true == rank, said == rank)
         terms = {"n": true * 0 + 1, "x": true, "y": said, "error": abs(true - said)}
         terms |= {"xx": true * true, "yy": said * said, "xy": true * said}
         yield from ((f"level_{name}", term.sum()) for name, term in terms.items())

@@ -57,8 +57,9 @@ def _named(clip: Clip, trace: Trace, tracker: FaceTracker) -> Baseline | None:
         start, end = clip.neutral
         time_s = trace.time_s[trace.samples.frames]
         shapes = trace.shapes[torch.from_numpy(np.flatnonzero((start <= time_s) & (time_s <= end)))]
-        source = f"seconds {start:g} to {end:g}"
-        failure = f"{clip.video.path}: no face is observed in the neutral {source}"
+        stretch = f"seconds {start:g} to {end:g}" if end else "first frame"
+        source = stretch if end else f"the {stretch}"
+        failure = f"{clip.video.path}: no face is observed in the neutral {stretch}"
     if not len(shapes):
         raise InputError(failure)
     return Baseline(_median([shapes]), source)

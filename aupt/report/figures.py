@@ -3,14 +3,17 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from sklearn.metrics import roc_curve
 
-from aupt.facs import SCALES, frame_edges
-from aupt.metrics import Outcome, auc, roc_curve
+from aupt.facs import SCALES, Phase, frame_edges
+from aupt.metrics import Outcome, auc
 from aupt.metrics.ranking import Bools, Floats
-from aupt.report.colours import INK
+from aupt.metrics.tallies import DURATIONS
+from aupt.report.colours import COLOURS, INK
 from aupt.report.selection import Selected
 from aupt.report.timeline import draw_phases
 
@@ -50,6 +53,34 @@ def plot_levels(outcomes: Sequence[Outcome], steps: int) -> Figure:
     axes.set(xlim=(0, 1), ylim=(0, 1.35 * axes.get_ylim()[1]), yticks=[])
     axes.set(xlabel="estimated intensity", ylabel="density")
     axes.legend(frameon=False, fontsize=8, loc="upper center", ncols=2, columnspacing=1)
+    return figure
+
+
+def plot_duration_errors(metrics: pd.DataFrame) -> Figure | None:
+    """Plot each AU's mean error in the duration of its phases and events (Jiang et al., Fig. 11).
+
+    Args:
+        metrics: A row per AU and a column per metric, as ``Scores.wide`` gives them.
+
+    Returns:
+        A group of bars per AU, or None if no duration could be measured.
+    """
+    errors = metrics[[f"{part}_duration_error_frames" for part in DURATIONS]]
+    if errors.isna().all(axis=None):
+        return None
+    figure = Figure((10, 2.8), dpi=_DPI, layout="constrained")
+    axes, places = figure.subplots(), np.arange(len(errors))
+    colours = [COLOURS[Phase.ONSET], COLOURS[Phase.APEX], COLOURS[Phase.OFFSET], "#666666"]
+    for rank, (part, column, colour) in enumerate(zip(DURATIONS, errors, colours, strict=True)):
+        axes.bar(places + 0.2 * (rank - 1.5), errors[column], 0.2, color=colour, label=part)
+    axes.set_xticks(places, errors.index, rotation=90 * (len(errors) > 16))
+    axes.set_xlim(-0.6, max(len(errors), 6) - 0.4)  # The bars of a few AUs would be slabs.
+    axes.set_ylabel("duration error, frames", size=9)
+    axes.set_axisbelow(True)
+    axes.grid(axis="y", color="#eeeeee")
+    axes.tick_params(labelsize=9)
+    axes.spines[["right", "top"]].set_visible(False)
+    figure.legend(loc="outside upper right", ncols=len(DURATIONS), frameon=False, fontsize=9)
     return figure
 
 
@@ -95,7 +126,8 @@ def _roc(title: str, curves: Mapping[str, tuple[Bools, Floats, object]]) -> Figu
     axes.plot([0, 1], [0, 1], color="#cccccc", lw=0.8)
     for name, (truth, score, colour) in defined.items():
         label = f"{name} {auc(truth, score):.3f}"
-        axes.plot(*roc_curve(truth, score), color=colour, label=label, clip_on=False)
+        false, true, _ = roc_curve(truth, score)
+        axes.plot(false, true, color=colour, label=label, clip_on=False)
     axes.set(xlim=(0, 1), xlabel="false positive rate", ylim=(0, 1), ylabel="true positive rate")
     axes.set_yticks([0, 0.5, 1])
     axes.legend(fontsize=8, loc="lower right", edgecolor="none", framealpha=0.9)

@@ -78,6 +78,7 @@ def render_report(
         intervals=scores.intervals.set_index(["au", "metric"]).to_dict("index"),
         folds=scores.folds.query("au == 'mean'").pivot_table("value", "fold", "metric", sort=False),
         sections=(_section(au, own, models) for au, own in outcomes.items()),
+        duration_errors=figures.plot_duration_errors(scores.wide),
         timelines=list(_timelines(evaluation.tested, outcomes)),
         longest=figures.LONGEST_TIMELINE_S,
         colours=COLOURS,

@@ -24,20 +24,27 @@ def bootstrapped(
     settings: Settings,
     rng: np.random.Generator,
 ) -> list[Task]:
-    """Activation tasks whose rows have grown from those that they came with.
+    """The activation tasks, each with up to ``selection.bootstrap_frames`` bootstrapped rows.
 
-    The subjects are dealt into A, B and C. A classifier trained on A's rows adds its mistakes on B
-    to B's rows, and then the other way round, until their mean score on C stops rising. An AU that
-    A or B lacks keeps its rows.
+    The subjects are dealt into A, B and C. Each task starts with half that many of its own rows,
+    drawn from A and B. A classifier trained on A's rows adds its mistakes on B to B's rows, and
+    then the other way round, until their mean score on C stops rising. An AU that A or B lacks
+    cannot be bootstrapped, and gets a random draw of its rows.
     """
+    limit = min(settings.selection.bootstrap_frames, settings.selection.max_frames)
+
+    def drawn(task: Task, rows: Mask, count: int) -> Task:
+        return replace(task, rows=capped({task.au: rows}, truth, count, rng))
+
     part_of = deal_folds(corpus.subjects.tolist(), 3, settings.seed)
     part = np.array([part_of[subject] for subject in corpus.subjects.tolist()])
+    starts = [drawn(task, task.rows & (part < 2), limit // 2) for task in tasks]
     growing = {
-        task.au: replace(task, rows=task.rows & (part < 2))
-        for task in tasks
+        task.au: task
+        for task in starts
         if all(replace(task, rows=task.rows & (part == side)).is_learnable for side in (0, 1))
     }
-    done = {task.au: task for task in tasks}
+    done = {task.au: drawn(task, task.rows, limit) for task in tasks}
     history: dict[str, list[float]] = {au: [] for au in growing}
     for _ in range(_MOST_ITERATIONS):
         if not growing:
@@ -49,14 +56,15 @@ def bootstrapped(
             for (au, task), margin in zip(growing.items(), margins.T, strict=True):
                 summed[au] += margin
                 other = (part == 1 - side) & (truth[au] != Phase.UNKNOWN)
-                rows = task.rows | _mistakes(task, margin > 0, other, rng)
-                limit = settings.selection.max_frames // len(tasks)
-                growing[au] = replace(task, rows=capped({au: rows}, truth, max(limit, 10), rng))
+                mistakes = _mistakes(task, margin > 0, other, rng) & ~task.rows
+                added = drawn(task, mistakes, limit - int(task.rows.sum())).rows
+                growing[au] = replace(task, rows=task.rows | added)
         for au, task in list(growing.items()):
             judged = (part == 2) & (truth[au] != Phase.UNKNOWN)
             history[au].append(np.nan_to_num(auc(task.positive[judged], summed[au][judged])))
             done[au] = task
-            if len(history[au]) - 1 - np.argmax(history[au]) > _PATIENCE:
+            stalled = len(history[au]) - 1 - np.argmax(history[au]) > _PATIENCE
+            if stalled or task.rows.sum() == limit:
                 del growing[au]
     return list(done.values())
 

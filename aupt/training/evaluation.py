@@ -1,7 +1,7 @@
 """The protocols: training on a whole corpus, and testing on people whom a model has not seen."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from aupt.data.base import CodedClip, CorpusModule
@@ -40,6 +40,8 @@ class Evaluation:
     models: Mapping[str, Model]
     """By fold."""
     tested: Sequence[Tested]
+    training_frames: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    """By fold and AU, the frames selected to train activation. Empty if nothing was trained."""
 
     @property
     def aus(self) -> tuple[str, ...]:
@@ -68,7 +70,8 @@ def train(data: Path, settings: Settings, progress: Progress = SILENT) -> Model:
     aus = choose_aus(module, {"": clips}, settings.aus, progress)
     corpus = loader.track(clips, settings.fps or median_rate(clips))
     with progress.task("Training", None):
-        return fit_model(corpus, aus, settings, data.name)
+        model, _ = fit_model(corpus, aus, settings, data.name)
+    return model
 
 
 def cross_validate(data: Path, settings: Settings, progress: Progress = SILENT) -> Evaluation:
@@ -81,16 +84,17 @@ def cross_validate(data: Path, settings: Settings, progress: Progress = SILENT) 
         for split in splits
     }
     corpus = loader.track(clips, settings.fps or median_rate(clips))
-    models, tested = {}, []
+    models, frames, tested = {}, {}, []
     with progress.task("Training and testing", len(splits)) as advance:
         for split in splits:
-            model = models[split.name] = fit_model(corpus.of(split.train), aus, settings, data.name)
-            tested += _test(model, corpus, tests[split.name], split.name)
+            fold = split.name
+            models[fold], frames[fold] = fit_model(corpus.of(split.train), aus, settings, data.name)
+            tested += _test(models[fold], corpus, tests[fold], fold)
             advance(1)
     protocol = f"{len(splits)}-fold cross-validation by subject on {data.name}"
     if settings.protocol.split == "phased":
         protocol = f"Trained on the subjects of {data.name} with coded phases, tested on the others"
-    return Evaluation(protocol, settings, models, tested)
+    return Evaluation(protocol, settings, models, tested, frames)
 
 
 def plan_folds(
@@ -128,23 +132,26 @@ def evaluate_across(
     corpus = loader.track(clips, settings.fps or median_rate(clips))
     tests = loader.track(unseen, corpus.space.fps)
     with progress.task("Training and testing", None):
-        model = fit_model(corpus, aus, settings, data.name)
+        model, frames = fit_model(corpus, aus, settings, data.name)
         tested = _test(model, tests, unseen, "test")
-    return Evaluation(
-        f"Trained on {data.name}, tested on {test.name}", settings, {"test": model}, tested
-    )
+    protocol = f"Trained on {data.name}, tested on {test.name}"
+    return Evaluation(protocol, settings, {"test": model}, tested, {"test": frames})
 
 
 def evaluate_model(
-    model: Model, data: Path, settings: Settings, progress: Progress = SILENT
+    model: Model,
+    data: Path,
+    settings: Settings,
+    progress: Progress = SILENT,
+    name: str = "A finished model",
 ) -> Evaluation:
-    """Test a finished model, on those of its AUs that the corpus has."""
+    """Test a finished model, on those of its AUs that the corpus has. ``name`` heads the report."""
     module = open_corpus(settings.data, data)
     loader = Loader(model.features, model.mean_shape.device, progress)
     clips = _long_enough(module, loader.read(module), settings)
     model = model.select(_coded_in(module, clips, model.select(settings.aus or "all").aus))
     tested = _test(model, loader.track(clips, model.fps), clips, "test")
-    return Evaluation(f"A finished model, tested on {data.name}", settings, {"test": model}, tested)
+    return Evaluation(f"{name}, tested on {data.name}", settings, {"test": model}, tested)
 
 
 def _loader(settings: Settings, progress: Progress) -> Loader:

@@ -27,8 +27,13 @@ _PRIVATE = ("data", "test_data", "trainer")
 """Settings that a model does not keep: they can name people, or only say where it was fitted."""
 
 
-def fit_model(corpus: Corpus, aus: Sequence[str], settings: Settings, name: str) -> Model:
-    """``name`` says what the corpus is, in messages and in the model's provenance."""
+def fit_model(
+    corpus: Corpus, aus: Sequence[str], settings: Settings, name: str
+) -> tuple[Model, dict[str, int]]:
+    """The model, and for each AU the number of frames that its activation was trained on.
+
+    ``name`` says what the corpus is, in messages and in the model's provenance.
+    """
     truth = {au: corpus.phases(au) for au in aus}
     for au, phases in truth.items():
         if not ((phases > Phase.NEUTRAL).any() and (phases == Phase.NEUTRAL).any()):
@@ -55,7 +60,8 @@ def fit_model(corpus: Corpus, aus: Sequence[str], settings: Settings, name: str)
         settings={key: value for key, value in asdict(settings).items() if key not in _PRIVATE},
     )
     space = corpus.space
-    return Model(space.fps, space.settings, mean, tuple(detectors), settings.unchecked, provenance)
+    model = Model(space.fps, space.settings, mean, tuple(detectors), settings.unchecked, provenance)
+    return model, {task.au: int(task.rows.sum()) for task in tasks if task.role == "activation"}
 
 
 def _detector(
@@ -87,8 +93,9 @@ def _tasks(corpus: Corpus, truth: Mapping[str, Phases], settings: Settings) -> l
     """
     rng, selection = np.random.default_rng(settings.seed), settings.selection
 
-    def shared(chosen: Mapping[str, Mask]) -> dict[str, Mask]:
-        return dict.fromkeys(truth, capped(chosen, truth, selection.max_frames, rng))
+    def shared(chosen: Mapping[str, Mask], limit: int | None = None) -> dict[str, Mask]:
+        limit = min(limit or selection.max_frames, selection.max_frames)
+        return dict.fromkeys(truth, capped(chosen, truth, limit, rng))
 
     def task(au: str, role: Role, rows: Mask, positive: Mask) -> Task:
         svm, search, windows = settings.svm, settings.search, settings.windows(role)
@@ -98,15 +105,21 @@ def _tasks(corpus: Corpus, truth: Mapping[str, Phases], settings: Settings) -> l
         known = truth[au] != Phase.UNKNOWN
         return Task(au, role, rows & known, positive, windows[(len(windows) - 1) // 2], cost, gamma)
 
-    rows = salient = shared({au: salient_moments(truth[au], corpus.runs) for au in truth})
+    moments = {au: salient_moments(truth[au], corpus.runs) for au in truth}
+    rows = salient = shared(moments)
     if selection.method == "random":
         rows = at_random(truth, min(selection.random_frames, selection.max_frames), rng)
     elif selection.method == "bootstrap":
-        rows = {au: apex_moments(au, {au: truth[au]}, corpus.runs) for au in truth}
+        # The paper starts from "the apex frames in the dataset": another AU's are negatives.
+        apexes = np.isin([*truth.values()], (Phase.APEX, Phase.ACTIVE)).any(0)
+        rows = {au: apexes | apex_moments(au, truth, corpus.runs) for au in truth}
     elif selection.method == "static" or (
         selection.method == "heuristic" and settings.features.static
     ):
-        rows = shared({au: apex_moments(au, truth, corpus.runs) for au in truth})
+        moments = {au: apex_moments(au, truth, corpus.runs) for au in truth}
+        rows = shared(moments, selection.heuristic_frames)
+    elif selection.heuristic_frames:
+        rows = shared(moments, selection.heuristic_frames)
     tasks = [task(au, "activation", rows[au], phases > 0) for au, phases in truth.items()]
     # The static heuristic finds no positive where the face was lost in every apex.
     tasks = [

@@ -26,7 +26,9 @@ Targets = Annotated[
 class Selection:
     method: Literal["heuristic", "dynamic", "static", "random", "bootstrap"]
     max_frames: Annotated[int, Field(ge=10)]
+    heuristic_frames: Annotated[int, Field(ge=10)] | None
     random_frames: Count
+    bootstrap_frames: Annotated[int, Field(ge=10)]
 
 
 @dataclass(frozen=True)

@@ -77,14 +77,34 @@ def fit_tasks(corpus: Corpus, tasks: Sequence[Task], settings: Settings) -> list
 def grouped(
     corpus: Corpus, tasks: Sequence[Task], settings: Settings
 ) -> Iterator[tuple[list[int], Examples]]:
-    """The numbers of the tasks that can share one matrix, with that matrix."""
+    """The numbers of the tasks that can share one matrix, with that matrix.
+
+    A matrix holds at most ``selection.max_frames`` rows for activation and as many for the phases.
+    """
     groups: dict[tuple[int, Region], list[int]] = defaultdict(list)
     for index, task in enumerate(tasks):
         groups[task.window, region_of(task.au) if settings.regions else "whole"].append(index)
     for (window, region), group in groups.items():
-        rows = np.flatnonzero(np.any([tasks[index].rows for index in group], 0))
         features = corpus.space.features_in(region)
-        yield group, Examples(rows, features, corpus.describe(rows, window, features), corpus.space)
+        for batch, rows in _batches(tasks, group, 2 * settings.selection.max_frames):
+            # Not held in a variable, which would keep it in memory while the next one is made.
+            yield (
+                batch,
+                Examples(rows, features, corpus.describe(rows, window, features), corpus.space),
+            )
+
+
+def _batches(
+    tasks: Sequence[Task], group: Sequence[int], limit: int
+) -> Iterator[tuple[list[int], np.ndarray]]:
+    """Runs of the ``group``'s tasks that use at most ``limit`` rows together, with those rows."""
+    batch, rows = [group[0]], tasks[group[0]].rows
+    for index in group[1:]:
+        if (rows | tasks[index].rows).sum() > limit:
+            yield batch, np.flatnonzero(rows)
+            batch, rows = [], np.zeros_like(rows)
+        batch, rows = [*batch, index], rows | tasks[index].rows
+    yield batch, np.flatnonzero(rows)
 
 
 def boosted(examples: Examples, tasks: Sequence[Task], settings: Settings) -> list[Stumps]:

@@ -5,6 +5,12 @@ defaults:
   - override /features: lpq
   - _self_
 
+# The mean sizes that section 4.2 reports.
+selection:
+  heuristic_frames: 1150
+  random_frames: 2000
+  bootstrap_frames: 3000
+
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -38,9 +38,10 @@ def test_six_windows_in_parallel_track_each_video_once(
     assert table.columns.tolist() == ["window", "au", "metric", "value"]
     for job, window in enumerate(WINDOWS):
         assert f"\nwindow: {window}\n" in (out / f"jobs/{job}/settings.yaml").read_text()
-        own = table[table["window"] == window].drop(columns="window").reset_index(drop=True)
+        own = table.query(f"window == {window} and metric != 'training_frames'")
+        own = own.drop(columns="window").reset_index(drop=True)
         pd.testing.assert_frame_equal(own, pd.read_csv(out / f"jobs/{job}/metrics.csv"))
-    for name in ("sweep.png", "sweep-phases.png"):
+    for name in ("sweep.png", "sweep-phases.png", "sweep-each-phase.png"):
         assert (out / name).read_bytes().startswith(b"\x89PNG")
 
 

@@ -6,7 +6,7 @@ import pytest
 from sklearn import metrics as reference
 
 from aupt.facs import Estimate, Event, Phase, find_events
-from aupt.metrics import Outcome, auc, deal_folds, roc_curve, score_outcomes
+from aupt.metrics import Outcome, auc, deal_folds, score_outcomes
 from aupt.metrics.scoreboard import Scoreboard
 from aupt.metrics.tallies import STATES
 
@@ -44,13 +44,11 @@ def joined(outcomes, part):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_auc_and_roc_equal_scikit_learns_with_ties(seed):
+def test_auc_equals_scikit_learns_with_ties(seed):
     rng = np.random.default_rng(seed)
     truth = rng.random(200) < 0.3
     score = (rng.normal(size=200) + truth).round(seed)
     assert auc(truth, score) == pytest.approx(reference.roc_auc_score(truth, score))
-    expected = reference.roc_curve(truth, score, drop_intermediate=False)[:2]
-    np.testing.assert_allclose(roc_curve(truth, score), expected)
 
 
 def test_activation_equals_scikit_learn_with_unseen_frames_as_inactive(outcomes):
@@ -69,7 +67,11 @@ def test_phases_equal_scikit_learn(outcomes):
     said = joined(outcomes, lambda outcome: outcome.estimate.phases).clip(0)
     f1 = reference.f1_score(truth, said, average=None)
     np.testing.assert_allclose(found[[f"f1_{state}" for state in STATES]], f1)
-    assert found["f1_act"] == pytest.approx(reference.f1_score(truth > 0, said > 0))
+    assert found["f1_mean"] == pytest.approx(reference.f1_score(truth, said, average="macro"))
+    assert found["auc_act"] == pytest.approx(reference.roc_auc_score(truth > 0, said > 0))
+    for name in ("accuracy", "precision", "recall", "f1"):
+        expected = getattr(reference, f"{name}_score")(truth > 0, said > 0)
+        assert found[f"{name}_act"] == pytest.approx(expected)
     confusion = [[found[f"{true}_as_{other}"] for other in STATES] for true in STATES]
     np.testing.assert_allclose(confusion, reference.confusion_matrix(truth, said, normalize="true"))
 
@@ -85,6 +87,8 @@ def test_levels_equal_scikit_learn_and_the_analysis_of_variance(outcomes):
     areas = [reference.roc_auc_score(true == rank, scores[:, rank]) for rank in range(5)]
     np.testing.assert_allclose(found[[f"auc_level_{name}" for name in "ABCDE"]], areas)
     assert found["auc_level"] == pytest.approx(np.mean(areas))
+    counts = [[found[f"level_{n}_{kind}"] for kind in ("tn", "fp", "fn", "tp")] for n in "ABCDE"]
+    assert counts == reference.multilabel_confusion_matrix(true, said).reshape(5, 4).tolist()
     assert found["intensity_mae"] == pytest.approx(reference.mean_absolute_error(true, said))
 
     ratings = np.stack([true, said], 1).astype(float)
@@ -123,7 +127,8 @@ def test_what_is_undefined_is_empty_and_not_zero():
     silent = Outcome("a", np.arange(20) / 25, nothing, nothing, Estimate(np.zeros(20), (), nothing))
     scores = score_outcomes({"AU1": [silent]}, {"a": "1"})
     defined = scores.wide.loc["AU1"].dropna().to_dict()
-    assert defined == {"accuracy": 1, "tracked": 1, "events": 0, "false_events_per_min": 0}
+    perfect = dict.fromkeys(["accuracy", "accuracy_act", "tracked"], 1)
+    assert defined == perfect | {"events": 0, "false_events_per_min": 0}
     assert scores.intervals[["low", "high"]].isna().all(axis=None)
 
 

@@ -25,6 +25,7 @@ _Scores = dict[str, Callable[[], list[Code]]]
 class CohnKanade(DatabaseModule):
     fps: Rate = 30.0
     neutral_frames: NonNegativeInt = 0
+    starts_at_rest: bool = True
 
     title = "Cohn-Kanade"
     layout = (
@@ -36,8 +37,12 @@ class CohnKanade(DatabaseModule):
     @property
     def protocol(self) -> str:
         first = f", and the first {self.neutral_frames} as neutral" if self.neutral_frames else ""
+        rest = "each sequence's first frame" if self.starts_at_rest else "the subject's median"
         return self.describe(
-            f"only the last frame{first}", f"{self.fps:g} frames/s", "no standard folds"
+            f"only the last frame{first}",
+            f"{rest} as the resting face",
+            f"{self.fps:g} frames/s",
+            "no standard folds",
         )
 
     def find_clips(self, problems: Problems) -> Iterator[Clip]:
@@ -50,7 +55,8 @@ class CohnKanade(DatabaseModule):
         for name, folder in zip(names, folders, strict=True):
             if name in scores:
                 labels = partial(self._labels, scores[name])
-                yield Clip(name, open_video(folder, self.fps), folder.parent.name, labels)
+                video, rest = open_video(folder, self.fps), (0, 0) if self.starts_at_rest else None
+                yield Clip(name, video, folder.parent.name, labels, neutral=rest)
 
     def _files(self, files: list[Path]) -> _Scores:
         return {"/".join(path.parts[-3:-1]): partial(_read_codes, path) for path in files}
