@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from aupt.features import LBP, LBPTOP, LPQ, LPQTOP, Descriptor
+from aupt.features.convolution import filter_bank
 from aupt.features.grid import count_codes
 from benchmarks.table import Row, check_agreement
 from benchmarks.timing import race
@@ -66,12 +67,12 @@ def conv3d_counts(
     (rows, columns), arange = lpq.blocks, partial(torch.arange, device=video.device)
     block = (arange(height) * rows // height)[:, None] * columns + arange(width) * columns // width
     first_bins = (block * len(lpq.planes) + arange(len(lpq.planes))[:, None, None, None]) * 256
-    weights = 2.0 ** arange(8)
+    weights, bank = 2.0 ** arange(8), filter_bank(lpq.operator, video.device)
     pieces = []
     for start in range(0, n_frames, step):
         stop, planes = min(start + step, n_frames), []
         for plane, threshold in zip(lpq.planes, lpq.operator.thresholds, strict=False):
-            filters = lpq.filters.get_buffer(plane)
+            filters = bank.get_buffer(plane)
             rt, ry, rx = (size // 2 for size in filters.shape[2:])
             volume = video[arange(start - rt, stop + rt).clamp(0, n_frames - 1)].float()
             volume = functional.pad(volume - lpq.operator.centre, (rx, rx, ry, ry), "replicate")
@@ -127,7 +128,7 @@ def against_conv3d(
 ) -> Iterator[Row]:
     """A row for each way to write the baseline. The target is set against the first."""
     torch.backends.cudnn.allow_tf32 = False  # It would change the baseline's codes.
-    count = partial(conv3d_counts, lpq.to(video.device), video)
+    count = partial(conv3d_counts, lpq, video)
     peers: dict[str, Callable[[], Tensor]] = {
         "`conv3d`, whole clip": partial(count, whole=True),
         "`conv3d`, in pieces": count,
@@ -160,7 +161,7 @@ def gpu_rows(video: Tensor) -> Iterator[Row]:
     row = Row("LPQ-TOP descriptors, window 11, GPU")
     yield from against_conv3d(row, LPQTOP(), video, pooled=True)
     for lbp in LBPTOP, LBP:
-        ours, definition = lbp().cuda().counts, lbp(backend="conv3d").cuda().counts
+        ours, definition = lbp().counts, lbp(backend="conv3d").counts
         row = Row(f"{lbp.__name__} counts, GPU", peer="`conv3d`, float64", frames=len(video))
         check_agreement(row.work, float((ours(video) - definition(video)).abs().max()), 0)
         yield duel(row, partial(ours, video), partial(definition, video))

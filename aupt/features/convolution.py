@@ -1,5 +1,7 @@
 """The definition of the codes: a bank of `conv3d` filters and a threshold, on any device."""
 
+from functools import lru_cache
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -43,6 +45,12 @@ class FilterBank(nn.Module):
         return self.labels.to(video.device)[torch.stack(patterns).int()]
 
 
+@lru_cache
+def filter_bank(operator: Operator, device: torch.device) -> FilterBank:
+    """Return the operator's `FilterBank` on a device, built once and then shared."""
+    return FilterBank(operator).to(device)
+
+
 def _pieces(video: Tensor) -> list[range]:
     step = max(1, (_CPU_PIXELS if video.is_cpu else _GPU_PIXELS) // video[0].numel())
     return [range(len(video))[start : start + step] for start in range(0, len(video), step)]
@@ -50,8 +58,6 @@ def _pieces(video: Tensor) -> list[range]:
 
 def _respond(video: Tensor, frames: range, filters: Tensor) -> Tensor:
     """Equation 1, with borders that repeat the edge."""
-    if filters.itemsize < 4:
-        raise TypeError(f"{filters.dtype} is too coarse for the filters; leave them in float32")
     # Neither TF32 nor autocast touches float64. Apple's GPUs lack it, and TF32 too.
     dtype = torch.float32 if video.is_mps else torch.float64
     rt, ry, rx = (size // 2 for size in filters.shape[2:])

@@ -1,37 +1,32 @@
-"""What the four descriptors share: backends, blocks, counting and windows."""
+"""The base class of the four descriptors."""
 
-import os
-from collections.abc import Callable, Sequence
-from importlib import import_module
-from importlib.util import find_spec
+from collections.abc import Sequence
 from numbers import Integral
-from shutil import which
-from types import ModuleType
 from typing import Literal, get_args
 
 import torch
 from torch import Tensor, nn
 
 from aupt.errors import UsageError
-from aupt.features import windows
-from aupt.features.convolution import FilterBank
-from aupt.features.grid import count_dtype
+from aupt.features import ops
 from aupt.features.operators import PLANES, Operator
 
 Backend = Literal["auto", "conv3d", "fused"]
 
 
 class Descriptor(nn.Module):
-    """Histograms of local codes, per block and plane, over a window of frames.
+    """Describes each frame of a grey video by histograms of local codes.
 
-    Videos are grey, `uint8` and (T, H, W); any leading dimensions hold separate clips.
+    This is the base class of `LPQTOP`, `LPQ`, `LBPTOP` and `LBP`. Calling the module gives every
+    pixel a code (`codes`), counts the codes in each block of each frame (`counts`), and sums the
+    counts over a window of frames (`pool`). It has no parameters, and runs on its input's device.
 
     Args:
-        operator: What turns a neighbourhood into a code.
-        blocks: Rows and columns of the grid. They need not divide the frame.
-        window: How many frames a descriptor sees, at least the kernel's Wt.
-        backend: "conv3d" is the definition and runs anywhere. "fused" is Numba on the CPU and
-            Triton on CUDA. "auto" is "fused" wherever that can run.
+        operator: The rule that turns a pixel's neighbourhood into a code.
+        blocks: Rows and columns of the grid of histograms. They need not divide the frame.
+        window: How many frames one descriptor covers, at least the kernel's length in time.
+        backend: "fused" is a Numba kernel on the CPU and a Triton kernel on CUDA. "conv3d" is
+            slower and runs on any device. "auto" is "fused" wherever that can run.
     """
 
     def __init__(
@@ -45,49 +40,68 @@ class Descriptor(nn.Module):
         self.blocks = (rows, columns)
         self.window = self._checked_window(window)
         self.backend = backend
-        self.filters = FilterBank(operator)
 
     @property
     def planes(self) -> tuple[str, ...]:
+        """The planes in which pixels are coded: XY, and for video also XT and YT."""
         return PLANES[: self.operator.n_planes]
 
     @property
     def kernel_size(self) -> tuple[int, ...]:
-        """(Wt, Wy, Wx), or (Wy, Wx) for a descriptor of single frames."""
+        """The neighbourhood's (frames, height, width), or (height, width) for single frames."""
         return self.operator.kernel_size[1:] if self._static else self.operator.kernel_size
 
     @property
     def n_codes(self) -> int:
+        """The number of bins in one histogram."""
         return self.operator.n_codes
 
     @property
     def n_features(self) -> int:
-        return self._histograms.numel()
+        """The length of one frame's descriptor: blocks x planes x codes."""
+        n_blocks, n_planes, n_codes = self._counts_shape
+        return n_blocks * n_planes * n_codes
 
     def codes(self, video: Tensor) -> Tensor:
-        """Each pixel's code in each plane: (..., planes, T, H, W) `uint8`."""
-        _check_video(video)
-        if video.numel() == 0:
-            return video.new_empty(*video.shape[:-3], len(self.planes), *video.shape[-3:])
-        if kernels := self._kernels(video.device):
-            return _each_clip(lambda clip: kernels.codes(self.operator, clip), video, 3)
-        return _each_clip(self.filters.codes, video, 3)
+        """Compute every pixel's code in each plane. Borders repeat the edge, in time too.
 
-    def counts(self, video: Tensor) -> Tensor:
-        """Each frame's histograms: (..., T, blocks, planes, codes), blocks row by row.
+        Args:
+            video: (..., T, H, W) `uint8` grey levels. Leading dimensions hold separate clips.
 
-        They are `int16`, or `int32` if a block has more than 32,767 pixels.
+        Returns:
+            (..., planes, T, H, W) `uint8` codes below `n_codes`.
+
+        Example:
+            >>> from aupt.features import LPQTOP
+            >>> LPQTOP().codes(torch.zeros(5, 40, 60, dtype=torch.uint8)).shape
+            torch.Size([3, 5, 40, 60])
         """
         _check_video(video)
-        height, width = video.shape[-2:]
-        if height < self.blocks[0] or width < self.blocks[1]:
-            raise ValueError(f"frames of {height}x{width} are too small for {self.blocks} blocks")
-        if video.numel() == 0:
-            dtype = count_dtype((height, width), self.blocks)
-            return video.new_empty(video.shape[:-2] + self._histograms, dtype=dtype)
-        if kernels := self._kernels(video.device):
-            return _each_clip(lambda v: kernels.counts(self.operator, v, self.blocks), video, 3)
-        return _each_clip(lambda clip: self.filters.counts(clip, self.blocks), video, 3)
+        rule = self.operator
+        return ops.codes(video, rule.kind, rule.kernel_size, rule.n_planes, self.backend)
+
+    def counts(self, video: Tensor) -> Tensor:
+        """Count the codes in each block and plane of each frame.
+
+        This is the costly step. Keep its result to `pool` it with several windows.
+
+        Args:
+            video: (..., T, H, W) `uint8` grey levels. Leading dimensions hold separate clips.
+
+        Returns:
+            (..., T, blocks, planes, n_codes) histograms, with the blocks row by row. They are
+            `int16`, or `int32` if a block has more than 32,767 pixels.
+
+        Example:
+            >>> from aupt.features import LPQTOP
+            >>> LPQTOP(blocks=(2, 3)).counts(torch.zeros(5, 40, 60, dtype=torch.uint8)).shape
+            torch.Size([5, 6, 3, 256])
+        """
+        _check_video(video)
+        rule = self.operator
+        return ops.counts(
+            video, rule.kind, rule.kernel_size, rule.n_planes, self.blocks, self.backend
+        )
 
     def pool(
         self,
@@ -97,28 +111,52 @@ class Descriptor(nn.Module):
         frames: Tensor | slice | None = None,
         bins: Tensor | slice | None = None,
     ) -> Tensor:
-        """Descriptors (..., frames, bins) `float32` from the counts of one unbroken run of frames.
+        """Sum counts over the window around each frame, and scale each histogram to sum to 1.
 
-        Frame t depends on no frame outside t - (window - 1) // 2 .. t + window // 2.
+        The window of frame t runs from t - (window - 1) // 2 to t + window // 2, and is cut at the
+        clip's ends. A value is exactly the same whichever other frames and bins are asked for.
 
         Args:
-            counts: As `counts` returned them.
-            window: In place of the module's. Descriptors of single frames ignore it.
-            frames: The frames to describe; by default all.
+            counts: (..., T, blocks, planes, n_codes) from `counts`, for consecutive frames.
+            window: The window's length in frames; by default the module's. `LPQ` and `LBP`
+                ignore it.
+            frames: The frames to describe, as a slice, numbers or a mask; by default all.
             bins: The features to keep, numbered in (block, plane, code) order; by default all.
+
+        Returns:
+            (..., frames, bins) `float32` descriptors.
+
+        Example:
+            >>> from aupt.features import LPQTOP
+            >>> lpq = LPQTOP()
+            >>> counts = lpq.counts(torch.zeros(30, 40, 60, dtype=torch.uint8))
+            >>> lpq.pool(counts, 21, frames=slice(10, 12), bins=torch.tensor([0, 255]))
+            tensor([[0., 1.],
+                    [0., 1.]])
         """
-        shape = self._histograms
-        if counts.ndim < 4 or counts.shape[-3:] != shape or counts.is_floating_point():
+        shape = self._counts_shape
+        # The tracer cannot record a comparison of sizes, and would warn of it.
+        if not torch.jit.is_tracing() and (
+            counts.ndim < 4 or counts.shape[-3:] != shape or counts.is_floating_point()
+        ):
             raise ValueError(
                 f"expected integer counts (..., T, {', '.join(map(str, shape))}), "
                 f"got {counts.dtype} {tuple(counts.shape)}"
             )
         length = self.window if window is None or self._static else self._checked_window(window)
-        depth = self.operator.kernel_size[0]
-        return _each_clip(lambda run: windows.pool(run, length, depth, frames, bins), counts, 4)
+        frames = _positions(frames, counts.shape[-4], counts.device)
+        bins = _positions(bins, self.n_features, counts.device)
+        return ops.pool(counts, length, self.operator.kernel_size[0], frames, bins)
 
     def forward(self, video: Tensor) -> Tensor:
-        """Descriptors (..., T, n_features) `float32`, each block's plane summing to 1."""
+        """Describe every frame. This is `pool(counts(video))`.
+
+        Args:
+            video: (..., T, H, W) `uint8` grey levels. Leading dimensions hold separate clips.
+
+        Returns:
+            (..., T, n_features) `float32` in (block, plane, code) order. Each histogram sums to 1.
+        """
         return self.pool(self.counts(video))
 
     def extra_repr(self) -> str:
@@ -130,8 +168,8 @@ class Descriptor(nn.Module):
         return self.operator.n_planes == 1
 
     @property
-    def _histograms(self) -> torch.Size:
-        return torch.Size([self.blocks[0] * self.blocks[1], len(self.planes), self.n_codes])
+    def _counts_shape(self) -> tuple[int, int, int]:
+        return self.blocks[0] * self.blocks[1], self.operator.n_planes, self.n_codes
 
     def _checked_window(self, window: int) -> int:
         depth = self.operator.kernel_size[0]
@@ -142,24 +180,9 @@ class Descriptor(nn.Module):
             )
         return int(window)
 
-    def _kernels(self, device: torch.device) -> ModuleType | None:
-        """The device's fused kernels, imported on first use, or None where conv3d is to run."""
-        if self.backend == "conv3d":
-            return None
-        if device.type == "cpu" or (device.type == "cuda" and _can_run_triton()):
-            return import_module(f"aupt.features.kernels.{device.type}")
-        if self.backend == "fused":
-            raise UsageError(f'backend="fused" needs the CPU, or CUDA with Triton; got {device}')
-        return None
-
-
-def _can_run_triton() -> bool:
-    """It builds a launcher with the C compiler that it looks for in this way."""
-    return bool(find_spec("triton") and (os.environ.get("CC") or which("gcc") or which("clang")))
-
 
 def checked_sizes(name: str, sizes: Sequence[int], length: int, *, odd: bool = False) -> list[int]:
-    """`sizes` as plain integers, or an error that says what they should be."""
+    """Return the argument `name` as a list of `length` positive integers, or raise `UsageError`."""
     if (
         isinstance(sizes, Sequence)
         and len(sizes) == length
@@ -178,10 +201,11 @@ def _check_video(video: Tensor) -> None:
         raise ValueError(f"expected a video (..., T, H, W), got {tuple(video.shape)}")
 
 
-def _each_clip(function: Callable[[Tensor], Tensor], clips: Tensor, ndim: int) -> Tensor:
-    """Map a function of the last `ndim` dimensions over those before them."""
-    if clips.ndim == ndim:
-        return function(clips)
-    if len(clips) == 0:  # No clip to take the result's shape from, so borrow one.
-        return _each_clip(function, clips.new_zeros(1, *clips.shape[1:]), ndim)[:0]
-    return torch.stack([_each_clip(function, clip, ndim) for clip in clips])
+def _positions(index: Tensor | slice | None, size: int, device: torch.device) -> Tensor | None:
+    """Turn a slice or a mask into positions, since a custom operator takes neither."""
+    if index is None:
+        return None
+    positions = torch.arange(size, device=device)[index]
+    if positions.ndim != 1:
+        raise ValueError("frames and bins must each be a slice or a one-dimensional index")
+    return positions

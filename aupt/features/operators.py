@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import torch
 from torch import Tensor
@@ -17,6 +17,7 @@ class LocalPhase:
 
     kernel_size: tuple[int, int, int]
     n_planes: int
+    kind = "lpq"
     n_codes = 256
 
     @cached_property
@@ -74,8 +75,14 @@ class LocalBinary:
     centre = 0
 
     @property
+    def kind(self) -> str:
+        """The operator's name for `make_operator`."""
+        return "uniform_lbp" if self.uniform else "lbp"
+
+    @property
     def n_codes(self) -> int:
-        return max(self.labels) + 1
+        """The 58 uniform patterns and one code for all others, or else all 256 patterns."""
+        return 59 if self.uniform else 256
 
     @cached_property
     def labels(self) -> tuple[int, ...]:
@@ -108,3 +115,11 @@ class LocalBinary:
 
 
 Operator = LocalPhase | LocalBinary
+
+
+@lru_cache
+def make_operator(kind: str, kernel_size: tuple[int, int, int], n_planes: int) -> Operator:
+    """Rebuild an operator from its `kind` and sizes, as a traced graph stores only plain values."""
+    if kind == "lpq":
+        return LocalPhase(kernel_size, n_planes)
+    return LocalBinary(kernel_size, n_planes, uniform={"uniform_lbp": True, "lbp": False}[kind])

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
-Index = Tensor | slice | None
 
-
-def pool(counts: Tensor, window: int, depth: int, frames: Index, bins: Index) -> Tensor:
+def pool(
+    counts: Tensor, window: int, depth: int, frames: Tensor | None, bins: Tensor | None
+) -> Tensor:
     """Normalised sums of `counts` (T, blocks, planes, codes) over the window of each frame.
 
     `depth` is the filters' extent in time. Sums are integers and are divided once, so a value is
@@ -43,12 +43,10 @@ def gather_windows(
     return sums.float() / ((stop - start) * areas).float()
 
 
-def _select(size: int, index: Index, device: torch.device) -> Tensor:
+def _select(size: int, index: Tensor | None, device: torch.device) -> Tensor:
+    """Indexing checks the bounds, which the Numba kernel does not."""
     everything = torch.arange(size, device=device)
-    chosen = everything if index is None else everything[index]
-    if chosen.ndim != 1:
-        raise ValueError("frames and bins must each be a slice or a one-dimensional index")
-    return chosen
+    return everything if index is None else everything[index]
 
 
 def _spans(

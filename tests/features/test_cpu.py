@@ -58,15 +58,16 @@ def test_a_forked_worker_can_use_threads_after_its_parent(set_threads):
     assert worker.exitcode == 0
 
 
-def test_a_second_process_compiles_nothing():
+def test_a_second_process_compiles_nothing_and_loads_no_torch_compiler():
     LPQTOP()(VIDEO), LBP()(VIDEO)
     script = """
-import torch
+import sys, torch
 from numba.core.event import install_recorder
 from aupt.features import LBP, LPQTOP
 with install_recorder("numba:compile") as compiled:
     for module in LPQTOP(), LBP():
         module(torch.zeros(2, 30, 30, dtype=torch.uint8))
 assert not compiled.buffer
+assert "torch._dynamo" not in sys.modules
 """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

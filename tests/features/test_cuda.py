@@ -1,3 +1,5 @@
+from importlib.util import find_spec
+
 import pytest
 import torch
 
@@ -6,7 +8,8 @@ from tests.features.reference import AWKWARD, golden, lpq_codes, noise
 
 pytestmark = [
     pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device"),
-    pytest.mark.parametrize("backend", ["conv3d", "auto"]),
+    # Not "auto", under which broken Triton kernels would give way to conv3d and pass.
+    pytest.mark.parametrize("backend", ["conv3d", *(["fused"] if find_spec("triton") else [])]),
 ]
 
 

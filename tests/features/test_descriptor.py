@@ -4,7 +4,8 @@ import pytest
 import torch
 
 from aupt.errors import UsageError
-from aupt.features import LBP, LBPTOP, LPQ, LPQTOP, descriptor
+from aupt.features import LBP, LBPTOP, LPQ, LPQTOP, windows
+from aupt.features.convolution import FilterBank
 from tests.features.reference import AWKWARD, histograms, noise
 
 
@@ -79,15 +80,9 @@ def test_a_used_module_can_be_pickled():
 
 
 def test_conv3d_keeps_every_tensor_on_the_videos_device():
-    lpq, video = LPQTOP(), noise(3, 20, 20).to("meta")
-    assert (lpq(video).device.type, lpq(video).shape) == ("meta", (3, 76800))
-
-
-def test_cuda_without_triton_uses_conv3d(monkeypatch):
-    monkeypatch.setattr(descriptor, "find_spec", lambda name: None)
-    assert LPQTOP()._kernels(torch.device("cuda")) is None
-    with pytest.raises(UsageError, match="Triton"):
-        LPQTOP(backend="fused")._kernels(torch.device("cuda"))
+    counts = FilterBank(LPQTOP().operator).counts(noise(3, 20, 20).to("meta"), (10, 10))
+    features = windows.pool(counts, 11, 3, None, None)
+    assert (features.device.type, features.shape) == ("meta", (3, 76800))
 
 
 @pytest.mark.parametrize(

@@ -95,6 +95,7 @@ def test_reduced_convolution_precision_changes_no_code(precision):
         assert torch.equal(lpq.codes(golden("vol")), expected)
 
 
-def test_half_precision_filters_are_refused():
-    with pytest.raises(TypeError, match="too coarse"):
-        LPQTOP(backend="conv3d").half().codes(golden("vol"))
+@both_backends
+def test_a_network_in_half_precision_keeps_its_codes(backend):
+    expected = LPQTOP(backend=backend).codes(golden("vol"))
+    assert torch.equal(LPQTOP(backend=backend).half().codes(golden("vol")), expected)
