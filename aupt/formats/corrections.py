@@ -23,9 +23,10 @@ from aupt.facs import (
     split_target,
 )
 from aupt.formats.elan import read_elan
+from aupt.formats.elan_media import DIGEST_PROPERTY, read_property
 from aupt.formats.event_table import is_event_header, read_event_table
 from aupt.formats.files import read_xml
-from aupt.formats.recorded import ELAN, EVENTS, FRAMES, ORIGIN, Recorded, beside, read_frames
+from aupt.formats.recorded import ELAN, EVENTS, FRAMES, Recorded, beside, read_frames
 from aupt.formats.table import SPREADSHEET_SUFFIXES, Row, read_table
 
 _SLIP_S = 0.2
@@ -49,14 +50,14 @@ def read_corrected(stem: Path) -> Recorded:
             )
     if not elan.exists():
         return from_table
-    origin = read_xml(elan).findtext(f"HEADER/PROPERTY[@NAME='{ORIGIN}']", "").strip()
-    if not origin:
+    exported = read_property(read_xml(elan), DIGEST_PROPERTY)
+    if not exported:
         note = f"{elan}: not written by aupt, so it is not taken as a correction"
         return replace(from_table, notes=(note,))
     from_elan = _with_labels(frames, _elan_labels(frames, elan), elan)
-    if from_elan.digest() in (origin, from_table.digest()):
+    if from_elan.digest() in (exported, from_table.digest()):
         return from_table
-    if from_table.digest() == origin:
+    if from_table.digest() == exported:
         return replace(from_elan, notes=(f"{elan}: took the corrections in this file",))
     raise InputError(
         f"{table} and {elan} have both been edited, and they disagree;"

@@ -1,128 +1,119 @@
-"""ELAN's ``.eaf`` files, with a tier per AU."""
+"""Reading the labels in an ELAN document (``.eaf``) that has a tier for each AU."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from aupt.errors import InputError, Problems
-from aupt.facs import Coding, Level, Phase, Times, describe_au, frame_edges, nearest, parse_au
+from aupt.facs import Coding, Level, Phase, Phases, Times, frame_edges, nearest, runs
 from aupt.formats.canvas import Canvas, parse_state
 from aupt.formats.choosing import Face, choose_face
-from aupt.formats.files import read_xml
+from aupt.formats.elan_tiers import Annotation, Role, Tier, read_tiers
 
-_TIER = re.compile(
-    r"(?P<au>(?:A[UD])?[\s_-]*\d+[LRTB]?)(?P<rest>[\s_:(-].*?)??\s*(?:\(face (?P<face>\w+)\))?",
-    re.IGNORECASE,
-)
 _SLACK_S = 0.25
 """ELAN's time line is as long as the sound, which can outlast the last picture."""
 
 
-@dataclass(frozen=True, order=True)
-class Annotation:
-    start_s: float
-    end_s: float
-    """The first moment after it."""
-    value: str
+def read_elan(
+    path: Path, time_s: Times, face: Face | None = None, video: Path | None = None
+) -> Coding:
+    """Read the labels of one face in one video from an ``.eaf`` file.
 
+    An AU with a tier is neutral between its annotations. An AU without one is not coded.
 
-@dataclass(frozen=True)
-class Tier:
-    name: str
-    au: str
-    face: str
-    grades: bool
-    """Whether it holds only the levels that go with another tier's annotations."""
-    annotations: list[Annotation]
+    Args:
+        path: The file.
+        time_s: The times of the video's frames.
+        face: Which face is meant, if the tiers name several.
+        video: The video's path, to choose among the linked videos and to see when its picture
+            starts. It need not exist.
 
-
-def read_elan(path: Path, time_s: Times, face: Face | None = None) -> Coding:
-    """An AU with a tier is neutral between its annotations. One without is not coded."""
-    tiers = read_tiers(path)
+    Raises:
+        InputError: With a line for each tier or annotation that cannot be used.
+    """
+    tiers = read_tiers(path, video)
     chosen = choose_face(path, {tier.face for tier in tiers}, face)
     tiers = [tier for tier in tiers if tier.face in chosen]
     if not tiers:
         raise InputError(f"{path}: no AU tier is for face {face}")
+    if unclear := [repr(tier.name) for tier in tiers if tier.role is None]:
+        raise InputError(
+            f"{path}: cannot tell what these tiers hold: {', '.join(unclear)}. Name a tier like"
+            " AU12, AU12 phase or AU12 intensity, or add the word 'notes' to have it skipped"
+        )
     problems, edges = Problems(), frame_edges(time_s)
     canvas = Canvas(len(time_s), (tier.au for tier in tiers), Phase.NEUTRAL)
-    activations = {tier.au for tier in tiers if not tier.grades}
-    groups: dict[tuple[bool, str], list[Annotation]] = defaultdict(list)
-    for tier in tiers:
-        groups[tier.grades and tier.au in activations, tier.au] += tier.annotations
-    for (grades, au), annotations in sorted(groups.items()):
-        for before, after in pairwise(sorted(annotations)):
-            if after.start_s < before.end_s:
-                problems.append(f"{path}, tier {au} at {after.start_s:g} s: annotations overlap")
-        for annotation in annotations:
-            with problems.at(f"{path}, tier {au} at {annotation.start_s:g} s"):
-                frames, (phase, level) = _frames(annotation, edges), _state(annotation.value)
-                canvas.paint(au, frames, canvas.phases[au][frames] if grades else phase, level)
+    for au in canvas.phases:
+        place = f"{path}, tier {au}"
+        layers = _layers([tier for tier in tiers if tier.au == au])
+        events = []
+        for role, annotations in layers.items():
+            for before, after in pairwise(annotations):
+                if after.start_s < before.end_s:
+                    problems.append(f"{place} at {after.start_s:g} s: annotations overlap")
+            for annotation in annotations:
+                with problems.at(f"{place} at {annotation.start_s:g} s"):
+                    frames = _paint(canvas, au, role, annotation, edges)
+                    events += [frames] if role == Role.EVENTS else []
+        for frames in events if Role.PHASES in layers else ():
+            _complete_phases(canvas.phases[au][frames])
     problems.raise_any()
     return canvas.coding()
 
 
-def read_tiers(path: Path) -> list[Tier]:
-    """The tiers that are named after an AU, with times on the video's clock."""
-    document, problems, tiers = read_xml(path), Problems(), []
-    names = [element.get("TIER_ID", "").strip() for element in document.iter("TIER")]
-    with problems.at(path):
-        timeline = _Timeline(document)
-        for name, element in zip(names, document.iter("TIER"), strict=True):
-            if meaning := _meaning(name):
-                with problems.at(f"{path}, tier {name}"):
-                    tiers.append(Tier(name, *meaning, list(timeline.annotations(element))))
-    problems.raise_any()
-    if not tiers:
-        raise InputError(
-            f"{path}: holds no AU tier, named like AU12; its tiers: {', '.join(names) or 'none'}"
-        )
-    return tiers
+def _layers(tiers: list[Tier]) -> dict[Role, list[Annotation]]:
+    """One AU's annotations in order, by role. Without a tier of events, the next role is that."""
+    by_role: dict[Role, list[Annotation]] = defaultdict(list)
+    for tier in tiers:
+        by_role[tier.role or Role.EVENTS] += tier.annotations
+    first = min(by_role)
+    return {Role.EVENTS if r == first else r: sorted(by_role[r]) for r in sorted(by_role)}
 
 
-def _meaning(name: str) -> tuple[str, str, bool] | None:
-    """A tier's AU and face, and whether it holds levels alone."""
-    if match := _TIER.fullmatch(name):
-        with suppress(ValueError):
-            rest = (match["rest"] or "").strip(" _:()-").casefold()
-            if rest in ("l", "r"):
-                return parse_au(match["au"] + rest), match["face"] or "", False
-            au, grades = parse_au(match["au"]), rest in ("intensity", "level")
-            if grades or rest in ("", "phase", describe_au(au)):
-                return au, match["face"] or "", grades
-    return None
+def _paint(canvas: Canvas, au: str, role: Role, annotation: Annotation, edges: Times) -> slice:
+    """Add what an annotation says to what the earlier roles said, and return its frames."""
+    phase, level = _state(annotation.value)
+    if annotation.start_s < 0 and annotation.end_s <= 0:
+        if phase > Phase.NEUTRAL:
+            raise ValueError("the annotation ends before the video's first frame")
+        return slice(0)
+    frames = _frames(annotation, edges)
+    phases, levels = canvas.phases[au][frames], canvas.levels[au][frames]
+    if role == Role.EVENTS:
+        phases[:], levels[:] = phase, level
+        return frames
+    if role == Role.PHASES:
+        phases[phases == Phase.NEUTRAL if phase == Phase.ACTIVE else phases >= 0] = phase
+    if level:
+        levels[:] = level
+    return frames
 
 
-class _Timeline:
-    def __init__(self, document: Element) -> None:
-        media = list(document.iter("MEDIA_DESCRIPTOR"))
-        videos = [medium for medium in media if "audio" not in medium.get("MIME_TYPE", "")]
-        origin = int(videos[0].get("TIME_ORIGIN", 0)) if videos else 0
-        self._seconds = {
-            slot.get("TIME_SLOT_ID"): (origin + int(value)) / 1000
-            for slot in document.iter("TIME_SLOT")
-            if (value := slot.get("TIME_VALUE"))
-        }
-        self._by_id = {own.get("ANNOTATION_ID"): own for own in document.iterfind("TIER/*/*")}
+def _complete_phases(phases: Phases) -> None:
+    """Name the stretches of one event that its phase tier leaves out, by their neighbours.
 
-    def annotations(self, tier: Element) -> Iterator[Annotation]:
-        for element in tier.iterfind("*/*"):
-            value, aligned = element.findtext("ANNOTATION_VALUE", "").strip(), element
-            for _ in range(16):  # A dependent tier takes its times from its parent, and so on.
-                aligned = self._by_id.get(aligned.get("ANNOTATION_REF", ""), aligned)
-            start, end = (self._seconds.get(aligned.get(f"TIME_SLOT_REF{n}")) for n in "12")
-            if start is None or end is None or end < start:
-                raise ValueError(f"the annotation {value!r} is not aligned with a stretch of time")
-            yield Annotation(start, end, value)
+    Coders often mark the apex alone, and what precedes it is then the onset.
+    """
+    if not np.isin(phases, (Phase.ONSET, Phase.APEX, Phase.OFFSET)).any():
+        return
+    for first, last in runs(phases):
+        if phases[first] != Phase.ACTIVE:
+            continue
+        before = phases[first - 1] if first else Phase.NEUTRAL
+        after = phases[last + 1] if last + 1 < len(phases) else Phase.NEUTRAL
+        if after in (Phase.ONSET, Phase.APEX) and before != Phase.APEX:
+            phases[first : last + 1] = Phase.ONSET
+        elif before in (Phase.APEX, Phase.OFFSET) and after != Phase.APEX:
+            phases[first : last + 1] = Phase.OFFSET
+        else:
+            phases[first : last + 1] = Phase.APEX
 
 
 def _frames(annotation: Annotation, edges: Times) -> slice:
+    """The frames between the frame boundaries nearest to its ends, and at least one."""
     if annotation.start_s >= edges[-1] or annotation.end_s > edges[-1] + _SLACK_S:
         raise ValueError(f"the annotation runs past the video's end ({edges[-1]:.3f} s)")
     first, stop = nearest(edges, annotation.start_s), nearest(edges, annotation.end_s)
@@ -132,7 +123,7 @@ def _frames(annotation: Annotation, edges: Times) -> slice:
 
 
 def _state(value: str) -> tuple[Phase, Level]:
-    """A value that is a remark, or the tier's name again, marks the AU as active."""
+    """An annotation's phase and level. A remark, or the tier's name again, means active."""
     for text in (value, *value.split()[:1]):
         with suppress(ValueError):
             phase, level = parse_state(text)

@@ -1,13 +1,11 @@
 """Writing events as an ELAN document (EAF 3.0), with a tier for each AU and face."""
 
-import mimetypes
-import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 from aupt.facs import Phase, Segment, Times, frame_edges
+from aupt.formats.elan_media import link_video
 from aupt.formats.results import level_name
 
 _TYPE = "phase"
@@ -29,7 +27,15 @@ def write_elan(
     video: Path | None,
     properties: Mapping[str, str],
 ) -> None:
-    """ELAN keeps ``properties`` when it saves the document again."""
+    """Write an ``.eaf`` file with an annotation for each segment.
+
+    Args:
+        path: The file to write.
+        tiers: The segments of each tier, by the tier's name.
+        time_s: The times of the video's frames.
+        video: The video file to link, if there is one.
+        properties: Text for the header, by name. ELAN keeps it when it saves the document.
+    """
     edges_ms = (1000 * frame_edges(time_s)).round().astype(int)
     spans = [(s.start, s.end + 1) for segments in tiers.values() for s in segments]
     # Each annotation has two slots of its own, listed by time.
@@ -40,7 +46,7 @@ def write_elan(
     document = Element("ANNOTATION_DOCUMENT", _HEAD)
     header = SubElement(document, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
     if video:
-        SubElement(header, "MEDIA_DESCRIPTOR", dict(_link(video.resolve(), path.resolve().parent)))
+        link_video(header, video, path.parent)
     for name, value in {"lastUsedAnnotationId": str(len(spans)), **properties}.items():
         SubElement(header, "PROPERTY", NAME=name).text = value
     times = SubElement(document, "TIME_ORDER")
@@ -68,20 +74,3 @@ def write_elan(
 def _value(segment: Segment) -> str:
     phase = None if segment.phase == Phase.ACTIVE else segment.phase.name.lower()
     return " ".join(filter(None, (phase, level_name(segment.level))))
-
-
-def _link(video: Path, folder: Path) -> Iterator[tuple[str, str]]:
-    """ELAN takes its URLs as they are, so a space must not become %20."""
-    yield "MEDIA_URL", _printable(f"file:///{video.as_posix().removeprefix('/')}")
-    yield "MIME_TYPE", mimetypes.guess_type(video.name)[0] or "video/*"
-    with suppress(ValueError):  # No relative path leads to another drive.
-        relative = Path(os.path.relpath(video, folder)).as_posix()
-        yield (
-            "RELATIVE_MEDIA_URL",
-            _printable(relative if relative[:3] == "../" else f"./{relative}"),
-        )
-
-
-def _printable(text: str) -> str:
-    """XML cannot hold every character that a file's name can."""
-    return "".join("?" if c < " " or "\ud800" <= c <= "\udfff" else c for c in text)

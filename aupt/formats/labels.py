@@ -28,15 +28,32 @@ _SYNONYMS = {
 
 
 def read_labels(
-    path: Path, time_s: Times, face: Face | None = None, video: str | None = None
+    path: Path,
+    time_s: Times,
+    face: Face | None = None,
+    video: str | None = None,
+    video_path: Path | None = None,
 ) -> Coding:
-    """The labels of the video whose frames are at ``time_s``.
+    """Read one face's labels from an event table, a frame table or an ELAN file.
 
-    ``face`` chooses among the faces of a file that has several. ``video`` chooses among the rows
-    of a table with a ``video`` column; one that it does not name has no events.
+    Args:
+        path: The label file.
+        time_s: (T,) the times of the video's frames.
+        face: Which face is meant, if the file has several.
+        video: The video's name, if the file covers several. In a table with a ``video`` column,
+            a video without a row has no events.
+        video_path: The video itself. An ELAN file's times depend on which of its linked videos
+            that is, and on when its picture starts.
+
+    Raises:
+        InputError: With a line for each problem, which names the file and the row or tier.
+
+    Example:
+        ``read_labels(Path("p1.csv"), np.arange(100) / 25).phases("AU12")`` gives AU12's phase in
+        each of 100 frames.
     """
     if _is_elan(path):
-        return read_elan(path, time_s, face)
+        return read_elan(path, time_s, face, video_path or (Path(video) if video else None))
     table, by_video = _sheet(path, read_bytes(path))
     if video is None and len(by_video) > 1:
         raise InputError(f"{path}: holds labels for {len(by_video)} videos; say which is meant")

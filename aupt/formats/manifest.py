@@ -43,6 +43,7 @@ class _Labels:
 
     file: _LabelFile
     name: str
+    video_path: Path
     face: Face | None
     aus: frozenset[str]
     start_s: float | None
@@ -52,7 +53,7 @@ class _Labels:
         video = self.file.names.get(self.name)
         # A sheet that names one side of a video, as talk-right, has chosen the face already.
         face = None if video and self.face and video.endswith(("-left", "-right")) else self.face
-        coding = read_labels(self.file.path, time_s, face, video)
+        coding = read_labels(self.file.path, time_s, face, video, self.video_path)
         edges, first, last = frame_edges(time_s), 0, len(time_s) - 1
         if self.start_s is not None:
             first = frame_at(edges, self.start_s, "coded_start_s")
@@ -125,7 +126,7 @@ def _clip(table: Table, row: Row, subject: str, fold: str, fps: float | None) ->
         name=name,
         video=open_video(folder / video, fps),
         subject=subject or None,
-        labels=_Labels(file, name, face, aus, start_s, end_s) if labels else None,
+        labels=_Labels(file, name, folder / video, face, aus, start_s, end_s) if labels else None,
         fold=fold or None,
         face=face,
         neutral=parse_neutral(neutral, folder) if neutral else None,

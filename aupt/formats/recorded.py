@@ -12,6 +12,7 @@ from aupt.errors import InputError
 from aupt.facs import Estimate, Event, Level, Phase, Segment, Times, parse_target
 from aupt.formats.canvas import Canvas
 from aupt.formats.elan_export import write_elan
+from aupt.formats.elan_media import DIGEST_PROPERTY
 from aupt.formats.event_table import event_segments
 from aupt.formats.facs_string import Code
 from aupt.formats.results import PLACEMENT, events_table
@@ -20,8 +21,6 @@ from aupt.formats.wide_table import WideTable
 
 FRAMES, EVENTS, ELAN = ".frames.csv", ".events.csv", ".eaf"
 TIMELINE, OVERLAY = ".timeline.png", ".overlay.mp4"
-ORIGIN = "aupt_events"
-"""The ELAN property that holds the digest of the events which the document was made from."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ class Recorded:
         return pd.concat(tables, ignore_index=True)
 
     def write_elan(self, path: Path, video: Path | None) -> None:
-        write_elan(path, self._tiers(), self.time_s, video, {ORIGIN: self.digest()})
+        write_elan(path, self._tiers(), self.time_s, video, {DIGEST_PROPERTY: self.digest()})
 
     def digest(self) -> str:
         """Of the events, whatever the file that they were read from looks like."""
