@@ -7,13 +7,21 @@ import numpy as np
 
 
 def write_video(
-    path, images, fps=25, times=None, codec="libx264", options=None, configure=None, sound=None
+    path,
+    images,
+    fps=25,
+    times=None,
+    codec="libx264",
+    options=None,
+    configure=None,
+    sound=None,
+    container_options=None,
 ):
     """Encode RGB images, at ``fps`` or at the given seconds.
 
-    ``sound`` is the start and the end, in seconds, of a silent audio stream.
+    ``sound`` is the start and the end, in seconds, of an audio stream of noise.
     """
-    with av.open(str(path), "w") as container:
+    with av.open(str(path), "w", container_options=container_options) as container:
         stream = container.add_stream(codec, rate=fps, options=options or {"crf": "12"})
         stream.codec_context.height, stream.codec_context.width = images[0].shape[:2]
         if times is not None:
@@ -21,7 +29,7 @@ def write_video(
         if configure:
             configure(stream)
         if sound:
-            _add_silence(container, *sound)
+            _add_noise(container, *sound)
         for index, image in enumerate(images):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "rgb24")
             frame.pts = index if times is None else round(1000 * times[index])
@@ -30,9 +38,9 @@ def write_video(
     return path
 
 
-def _add_silence(container, start_s, end_s, rate=48000):
+def _add_noise(container, start_s, end_s, rate=48000):
     stream = container.add_stream("aac", rate=rate, layout="mono")
-    samples = np.zeros((1, round(rate * (end_s - start_s))), np.float32)
+    samples = np.random.default_rng(0).random((1, round(rate * (end_s - start_s))), np.float32)
     frame = av.AudioFrame.from_ndarray(samples, "fltp", "mono")
     frame.sample_rate, frame.time_base, frame.pts = rate, Fraction(1, rate), round(rate * start_s)
     container.mux([*stream.encode(frame), *stream.encode()])

@@ -1,25 +1,39 @@
-"""Which frames of a stream were harmed by a lost or garbled packet."""
+"""Finding the frames that a lost or garbled packet has harmed."""
 
 import av
 
 
-class Damage:
-    """A decoder patches a hole with old pixels, and the frames up to a key frame copy the patch."""
+class DamageTracker:
+    """Follows one stream's packets and frames, and tells which frames are damaged.
+
+    A decoder patches a hole with old pixels, and the frames up to the next key frame copy the
+    patch. So damage lasts until then.
+
+    Attributes:
+        last_packet_corrupt: The demuxer found the latest packet incomplete.
+        last_picture_corrupt: The decoder had to patch the picture of the latest packet.
+    """
 
     def __init__(self) -> None:
-        self.in_last_packet = False
-        self._due: list[int] = []
-        self._lasting = False
+        self.last_packet_corrupt = False
+        self.last_picture_corrupt = False
+        self._last_pts: int | None = None
+        self._corrupt_dts: list[int] = []
+        self._damaged = False
 
-    def note(self, packet: av.Packet) -> None:
-        """Packets come some frames ahead of what is decoded from them."""
+    def add_packet(self, packet: av.Packet) -> None:
+        """Call this with every packet before decoding it. Its frame can come some packets later."""
         if packet.size:
-            self.in_last_packet = packet.is_corrupt
+            self.last_packet_corrupt, self.last_picture_corrupt = packet.is_corrupt, False
+            self._last_pts = packet.pts
         if packet.is_corrupt:
-            self._due.append(packet.dts or 0)
+            self._corrupt_dts.append(packet.dts or 0)
 
-    def reaches(self, frame: av.VideoFrame) -> bool:
-        later = [ticks for ticks in self._due if frame.pts is not None and frame.pts < ticks]
-        struck, self._due = frame.is_corrupt or later != self._due, later
-        self._lasting = struck or (self._lasting and not frame.key_frame)
-        return self._lasting
+    def is_damaged(self, frame: av.VideoFrame) -> bool:
+        """Whether the frame is damaged. Call this once with every decoded frame, in order."""
+        if frame.is_corrupt and frame.pts == self._last_pts:
+            self.last_picture_corrupt = True
+        later = [dts for dts in self._corrupt_dts if frame.pts is not None and frame.pts < dts]
+        hit, self._corrupt_dts = frame.is_corrupt or later != self._corrupt_dts, later
+        self._damaged = hit or (self._damaged and not frame.key_frame)
+        return self._damaged

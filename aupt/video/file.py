@@ -14,11 +14,12 @@ from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from aupt.errors import InputError
-from aupt.video.damage import Damage
+from aupt.video.damage import DamageTracker
 from aupt.video.frame import Frame
-from aupt.video.interlacing import deinterlaced
-from aupt.video.orientation import upright
-from aupt.video.timing import Clock
+from aupt.video.interlacing import deinterlace
+from aupt.video.mpegts import ends_inside_a_packet
+from aupt.video.orientation import apply_display_matrix
+from aupt.video.timing import FrameClock, estimate_frame_count
 
 MAX_PIXELS = 8192 * 8192
 _TOO_LARGE = "frames larger than 8192x8192 pixels are not read"
@@ -30,22 +31,30 @@ _LENIENT_TAGS: dict[str, Any] = (
 
 @dataclass(frozen=True)
 class VideoFile:
-    """A ``Video`` in any container and codec that FFmpeg reads. A still image has one frame."""
+    """A ``Video`` in any container and codec that FFmpeg reads. A still image has one frame.
+
+    The file is opened anew for each use, and closed after it.
+
+    Args:
+        path: The file. If it is missing, cut off or no video, using it raises ``InputError``.
+    """
 
     path: Path
 
     def __iter__(self) -> Iterator[Frame]:
+        """Decode the frames one at a time: upright, deinterlaced, and with square pixels."""
         reformatter = VideoReformatter()
         with self._open() as (container, stream):
             aspect = float(stream.sample_aspect_ratio or 1)
-            for (time_s, damaged), frame in deinterlaced(self._decode(container, stream)):
+            for (time_s, damaged), frame in deinterlace(self._decode(container, stream)):
                 width = max(round(frame.width * aspect), 1)
                 self._check_size(width, frame.height)
                 image = reformatter.reformat(frame, width, frame.height, "rgb24").to_ndarray()
-                shown = upright(image.astype(np.uint8, copy=False), frame)
+                shown = apply_display_matrix(image.astype(np.uint8, copy=False), frame)
                 yield Frame(time_s, np.zeros_like(shown) if damaged else shown, damaged)
 
     def timestamps(self) -> NDArray[np.float64]:
+        """Every frame's ``time_s``, with shape (T,). This decodes the whole file."""
         with self._open() as (container, stream):
             return np.array([time_s for (time_s, _), _ in self._decode(container, stream)])
 
@@ -65,19 +74,20 @@ class VideoFile:
             return max(round(first.time - zero, 5), 0.0)
 
     def expected_frames(self) -> int | None:
+        """The number of frames that the header states, or else an estimate, or None."""
         with self._open() as (container, stream):
-            seconds = (container.duration or 0) / av.time_base
-            return stream.frames or round(seconds * (stream.guessed_rate or 0)) or None
+            return stream.frames or estimate_frame_count(container, stream)
 
     def signature(self, content: bool = False) -> str:
-        with self._explained(), self.path.open("rb") as file:
+        """The file's size and modification time, or with ``content`` the SHA-256 of its bytes."""
+        with self._as_input_error(), self.path.open("rb") as file:
             if content:
                 return hashlib.file_digest(file, "sha256").hexdigest()
             status = self.path.stat()
             return f"{status.st_size}:{status.st_mtime_ns}"
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _as_input_error(self) -> Iterator[None]:
         try:
             yield
         except (av.error.InvalidDataError, av.error.EOFError):
@@ -93,17 +103,17 @@ class VideoFile:
         options = {"protocol_whitelist": "none"}
         # Opening decodes a frame, so the limit must hold before the size is known.
         limit = {"max_pixels": str(MAX_PIXELS)}
-        with self._explained(), self.path.open("rb") as file:
+        with self._as_input_error(), self.path.open("rb") as file:
             if not self.path.stat().st_size:
                 raise InputError(f"{self.path}: the file is empty")
             with av.open(
                 file, "r", options=limit, container_options=options, **_LENIENT_TAGS
             ) as opened:
-                stream = self._picture_stream(opened)
+                stream = self._video_stream(opened)
                 stream.codec_context.options = limit
                 yield opened, stream
 
-    def _picture_stream(self, container: InputContainer) -> av.VideoStream:
+    def _video_stream(self, container: InputContainer) -> av.VideoStream:
         stream = container.streams.best("video")
         cover = av.stream.Disposition.attached_pic
         if not isinstance(stream, av.VideoStream) or stream.disposition & cover:
@@ -121,22 +131,27 @@ class VideoFile:
     def _decode(
         self, container: InputContainer, stream: av.VideoStream
     ) -> Iterator[tuple[tuple[float, bool], av.VideoFrame]]:
-        """Each frame, after its time and whether it is damaged."""
-        size = self.path.stat().st_size
+        """Yield ``((time_s, damaged), frame)`` for each frame, and raise if the file is cut off."""
         cut_off = f"{self.path}: the file is cut off or damaged"
-        if len(entries := stream.index_entries) and entries[-1].pos + entries[-1].size > size:
+        is_mpegts = container.format.name == "mpegts"
+        if is_mpegts and ends_inside_a_packet(self.path):
             raise InputError(cut_off)
-        clock, damage = Clock(stream), Damage()
+        index = stream.index_entries
+        if len(index) and index[-1].pos + index[-1].size > self.path.stat().st_size:
+            raise InputError(cut_off)
+        clock, damage = FrameClock(stream), DamageTracker()
         for packet in container.demux(stream):
-            damage.note(packet)
+            damage.add_packet(packet)
             try:
                 frames = packet.decode()
             except av.error.InvalidDataError:
-                raise InputError(f"{cut_off} after frame {clock.frames}") from None
+                raise InputError(f"{cut_off} after frame {clock.frame_count}") from None
             for frame in frames:
                 assert isinstance(frame, av.VideoFrame)
-                yield (clock.read(frame), damage.reaches(frame)), frame
-        if not clock.frames:
+                yield (clock.advance(frame), damage.is_damaged(frame)), frame
+        if not clock.frame_count:
             raise InputError(f"{self.path}: no frame could be decoded")
-        if damage.in_last_packet or clock.ended_early():
-            raise InputError(f"{cut_off} after frame {clock.frames}")
+        # In MPEG-TS a picture seldom states its length, so only the decoder finds it incomplete.
+        incomplete = damage.last_packet_corrupt or (is_mpegts and damage.last_picture_corrupt)
+        if incomplete or clock.ended_early():
+            raise InputError(f"{cut_off} after frame {clock.frame_count}")

@@ -1,4 +1,4 @@
-"""From the paths that users give to videos."""
+"""Finding and opening the videos at the paths that users give."""
 
 import math
 import os
@@ -17,9 +17,25 @@ VIDEO_SUFFIXES = {
 
 
 def open_video(path: str | os.PathLike[str], fps: float | None = None) -> Video:
-    """A video file, or a folder of numbered frames at ``fps``. A file keeps its own times.
+    """Open a video file, or a folder of numbered images, for reading frame by frame.
 
-    Nothing is read yet, so whatever is wrong with the path shows when the video is used.
+    Nothing is read yet. If the path is missing or unusable, reading raises ``InputError``.
+
+    Args:
+        path: A file in any format that FFmpeg reads, or a folder.
+        fps: The frame rate of a folder. A file keeps its own timestamps.
+
+    Returns:
+        A ``Video``, which can be iterated over any number of times.
+
+    Raises:
+        UsageError: If ``fps`` is not a positive number.
+
+    Example:
+        >>> import aupt
+        >>> frames = iter(open_video(aupt.DEMO_CLIP))
+        >>> [next(frames).time_s for _ in range(3)]
+        [0.0, 0.04, 0.08]
     """
     path = Path(path)
     check_fps(fps)
@@ -27,12 +43,26 @@ def open_video(path: str | os.PathLike[str], fps: float | None = None) -> Video:
 
 
 def check_fps(fps: float | None) -> None:
+    """Raise ``UsageError`` unless ``fps`` is None or a finite number above 0."""
     if fps is not None and not 0 < fps < math.inf:
         raise UsageError(f"a frame rate must be above 0, not {fps}")
 
 
 def find_videos(root: Path, frame_folders: bool = False) -> Iterator[Path]:
-    """The video files below ``root`` and, if asked, the folders of numbered frames."""
+    """Find the videos in a folder and its subfolders by their suffixes, skipping hidden ones.
+
+    Args:
+        root: The folder to search.
+        frame_folders: Also find the folders that hold numbered images and no video file.
+
+    Yields:
+        Paths for ``open_video``, sorted by name, with a folder's files before its subfolders.
+
+    Example:
+        >>> import aupt
+        >>> [path.name for path in find_videos(Path(aupt.DEMO_CLIP).parent)]
+        ['demo.mp4']
+    """
     for parent, folders, names in os.walk(root):
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
         files = [Path(parent, name) for name in sorted(names) if not name.startswith(".")]

@@ -26,7 +26,14 @@ def frame_number(path: Path) -> int | None:
 
 @dataclass(frozen=True)
 class FrameFolder:
-    """A ``Video`` whose frames are files. A gap in their numbers is a gap in time."""
+    """A ``Video`` whose frames are image files, ordered by the last number in each name.
+
+    A gap in the numbers is a gap in time.
+
+    Args:
+        path: The folder.
+        fps: The frame rate. Without it, reading frames or timestamps raises ``InputError``.
+    """
 
     path: Path
     fps: float | None
@@ -47,10 +54,12 @@ class FrameFolder:
         return dict(sorted(images.items()))
 
     def __iter__(self) -> Iterator[Frame]:
+        """Decode the images one at a time."""
         for time_s, path in zip(self.timestamps().tolist(), self.images.values(), strict=True):
             yield replace(next(iter(VideoFile(path))), time_s=time_s)
 
     def timestamps(self) -> NDArray[np.float64]:
+        """Every frame's ``time_s``, with shape (T,), from the file names alone."""
         if self.fps is None:
             raise InputError(
                 f"{self.path}: a folder of frames needs its frame rate"
@@ -60,8 +69,10 @@ class FrameFolder:
         return np.array([(number - first) / self.fps for number in self.images])
 
     def expected_frames(self) -> int:
+        """The number of images."""
         return len(self.images)
 
     def signature(self, content: bool = False) -> str:
+        """A hash of the timestamps and of each image's ``VideoFile.signature``."""
         files = [VideoFile(path).signature(content) for path in self.images.values()]
         return hashlib.sha256(repr((self.timestamps().tolist(), files)).encode()).hexdigest()

@@ -1,4 +1,4 @@
-"""One decoded picture, and what gives a sequence of them."""
+"""A decoded frame, and the interface of a video."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,18 +22,25 @@ class Frame:
 
 
 class Video(Protocol):
-    """Frames in the order shown. Reading raises ``InputError`` where the data is unusable."""
+    """Frames to read, as ``open_video`` returns them. Reading bad data raises ``InputError``."""
 
     @property
-    def path(self) -> Path: ...
+    def path(self) -> Path:
+        """The file or folder, for names and messages."""
 
-    def __iter__(self) -> Iterator[Frame]: ...
+    def __iter__(self) -> Iterator[Frame]:
+        """The frames in the order in which they are shown, from the start each time."""
 
     def timestamps(self) -> NDArray[np.float64]:
-        """Every frame's ``time_s``, without the cost of making its image."""
+        """Every frame's ``time_s``, with shape (T,), without the cost of making its image."""
 
     def expected_frames(self) -> int | None:
-        """A quick estimate for progress bars. Headers can be wrong."""
+        """A quick estimate of the number of frames for progress bars, or None. It can be wrong."""
 
     def signature(self, content: bool = False) -> str:
-        """Text that changes when the frames do, from sizes and dates or from the content."""
+        """Text that changes when the frames do, for telling whether a stored result is stale.
+
+        Args:
+            content: Hash the bytes, which is slower but survives copying. Otherwise it rests on
+                file sizes and modification times.
+        """

@@ -11,28 +11,34 @@ import av
 
 Tag = TypeVar("Tag")
 
-_SMALLEST = 8
+_MIN_SIDE = 8
 """The filter needs some lines to interpolate between."""
 
 
-def deinterlaced(
+def deinterlace(
     frames: Iterable[tuple[Tag, av.VideoFrame]],
 ) -> Iterator[tuple[Tag, av.VideoFrame]]:
-    """A frame for each frame, with its tag. One marked as interlaced shows its first field.
+    """Keep the first field of each frame that is marked as interlaced, and fill in the other.
 
-    The comb that movement leaves is just the fine texture that the descriptors count.
+    Movement leaves a comb pattern in such frames, which the descriptors would count as texture.
+
+    Args:
+        frames: Pairs of any tag, such as a time, and a decoded frame.
+
+    Yields:
+        One pair for each pair given, in order. Progressive frames pass unchanged.
     """
     for layout, alike in groupby(frames, lambda item: _interlaced_layout(item[1])):
-        yield from _filtered(alike, layout)
+        yield from _apply_bwdif(alike, layout)
 
 
 def _interlaced_layout(frame: av.VideoFrame) -> tuple[int, int, str] | None:
-    if frame.interlaced_frame and min(frame.width, frame.height) >= _SMALLEST:
+    if frame.interlaced_frame and min(frame.width, frame.height) >= _MIN_SIDE:
         return frame.width, frame.height, frame.format.name
     return None
 
 
-def _filtered(
+def _apply_bwdif(
     frames: Iterable[tuple[Tag, av.VideoFrame]], layout: tuple[int, int, str] | None
 ) -> Iterator[tuple[Tag, av.VideoFrame]]:
     if layout is None:

@@ -6,10 +6,17 @@ from av.sidedata.sidedata import SideDataContainer
 from numpy.typing import NDArray
 
 
-def upright(image: NDArray[np.uint8], frame: av.VideoFrame) -> NDArray[np.uint8]:
-    """Apply the frame's display matrix, to the nearest quarter turn.
+def apply_display_matrix(image: NDArray[np.uint8], frame: av.VideoFrame) -> NDArray[np.uint8]:
+    """Rotate and mirror an image as a player would, to the nearest quarter turn.
 
     ``frame.rotation`` would not do: it reports a mirror as a half turn.
+
+    Args:
+        image: The frame's pixels as stored, (H, W, 3).
+        frame: The decoded frame, whose side data may hold a display matrix.
+
+    Returns:
+        The upright image: (H, W, 3), or (W, H, 3) after a quarter turn.
     """
     # `frame.side_data` would tie the frame into a cycle, and its buffer could not be used again.
     matrix = SideDataContainer(frame).get("DISPLAYMATRIX")  # type: ignore[call-arg]

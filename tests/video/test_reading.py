@@ -127,6 +127,32 @@ def test_a_cut_off_file_is_not_passed_off_as_whole(tmp_path, name):
         list(open_video(path))
 
 
+@pytest.mark.parametrize(("count", "tolerance"), [(100, 0), (600, 0.1)])
+@pytest.mark.parametrize("live", ["0", "1"])
+def test_expected_frames_of_a_browser_recording(tmp_path, count, tolerance, live):
+    rng = np.random.default_rng(0)
+    times = np.cumsum(rng.integers(15, 52, count)) / 1000
+    path = write_video(
+        tmp_path / "browser.webm",
+        rng.integers(0, 255, (count, 16, 16, 3), np.uint8),
+        fps=1000,
+        times=times,
+        codec="libvpx",
+        options={"qmin": "20", "qmax": "20", "crf": "20"},
+        container_options={"live": live},
+    )
+    with av.open(path) as container:
+        assert container.streams.video[0].guessed_rate == 1000
+        assert (container.duration is None) == (live == "1")
+    assert open_video(path).expected_frames() == pytest.approx(count, rel=tolerance, abs=0)
+
+
+@pytest.mark.parametrize("name", ["clip.mkv", "clip.ts"])
+def test_expected_frames_at_a_constant_rate_with_b_frames(tmp_path, name):
+    path = write_video(tmp_path / name, greys(300), 30, options={"bf": "5", "b_strategy": "0"})
+    assert open_video(path).expected_frames() == 300
+
+
 def test_a_playlist_opens_no_other_file(tmp_path):
     write_video(tmp_path / "other.mp4", greys(3))
     (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile other.mp4\n")
