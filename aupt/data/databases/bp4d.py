@@ -10,7 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aupt.data.base import Rate
-from aupt.data.databases.database import DatabaseModule, aus, folds_of, images_of, read_numbers
+from aupt.data.databases.database import (
+    DatabaseModule,
+    folds_of,
+    images_of,
+    parse_aus,
+    read_numbers,
+)
 from aupt.errors import InputError, Problems
 from aupt.facs import Coding, Level, Phase, Times, parse_au
 from aupt.formats.canvas import Canvas
@@ -30,13 +36,25 @@ _LAST_AU = 46
 
 @dataclass(eq=False, kw_only=True)
 class Bp4d(DatabaseModule):
+    """BP4D-Spontaneous: folders of frames, with each AU's presence and some AUs' intensity.
+
+    Frames outside a task's coded stretch, and those coded 9, are unknown.
+
+    Args:
+        root: The folder that holds ``AU_OCC`` and the subjects' folders of frames.
+        fps: The frame rate, which the files do not give.
+        image_offset: Label n belongs to image n + ``image_offset``. Some loaders use -1.
+        partition: ``"three_folds"`` for the usual folds, or ``"fera2015"`` for odd subjects
+            against even ones.
+    """
+
     fps: Rate = 25.0
     image_offset: int = 0
     partition: Literal["three_folds", "fera2015"] = "three_folds"
 
     title = "BP4D"
     layout = ("AUCoding/AU_OCC/F001_T1.csv", "Sequences/F001/T1/0412.jpg")
-    usual_aus = aus("1 2 4 6 7 10 12 14 15 17 23 24")
+    usual_aus = parse_aus("1 2 4 6 7 10 12 14 15 17 23 24")
 
     @property
     def protocol(self) -> str:
@@ -45,13 +63,13 @@ class Bp4d(DatabaseModule):
         return self.describe("only the coded stretch", numbering, f"{self.fps:g} frames/s", folds)
 
     def find_clips(self, problems: Problems) -> Iterator[Clip]:
-        files = self.expect("AU_OCC/[FM]*_T*.csv", "AUCoding/[FM]*_T*.csv")
-        images = self.expect("[FM][0-9][0-9][0-9]/T[0-9]*")[0].parents[1]
+        files = self.expect("AU_OCC/[FM]*_T*.csv", "AUCoding/[FM]*_T*.csv").values()
+        images = self.expect("[FM][0-9][0-9][0-9]/T[0-9]*", parts=2, holding="*.jpg")
         graded = self.look_for("AU_INT/AU*/*_AU*.csv", "AU Intensity Codes*/AU*/*_AU*.csv")
         for path in files:
             subject, task = path.stem.upper().split("_")[:2]
-            video = open_video(images / subject / task, self.fps)
-            own = [p for p in graded if p.stem.upper().startswith(f"{subject}_{task}_")]
+            video = open_video(images.locate(f"{subject}/{task}"), self.fps)
+            own = [p for name, p in graded.items() if name.upper().startswith(f"{subject}_{task}_")]
             half = "train" if int(subject[1:]) % 2 else "development"
             fold = _FOLDS.get(subject) if self.partition == "three_folds" else half
             labels = partial(self._labels, video, path, own)

@@ -8,8 +8,8 @@ from pathlib import Path
 from pydantic import NonNegativeInt
 
 from aupt.data.base import Rate
-from aupt.data.databases.database import DatabaseModule, aus, read_numbers
-from aupt.data.databases.scores import salvage_score
+from aupt.data.databases.database import DatabaseModule, parse_aus, read_numbers
+from aupt.data.databases.scores import parse_facs_leniently
 from aupt.errors import InputError, Problems
 from aupt.facs import EVERY_AU, Coding, Event, Level, Phase, Segment, Times, parse_au
 from aupt.formats.clip import Clip
@@ -18,11 +18,23 @@ from aupt.formats.facs_string import Code
 from aupt.formats.table import read_grids
 from aupt.video import open_video
 
+_SHEET = "*FACS codes*.xls*"
 _Scores = dict[str, Callable[[], list[Code]]]
 
 
 @dataclass(eq=False, kw_only=True)
 class CohnKanade(DatabaseModule):
+    """Cohn-Kanade and CK+: sequences from a neutral face to a peak, whose last frame is coded.
+
+    Args:
+        root: The folder that holds ``cohn-kanade-images`` and ``FACS``, or the first release's
+            ``cohn-kanade`` and its sheet of FACS codes.
+        fps: The frame rate, which the files do not give.
+        neutral_frames: How many frames at the start of each sequence count as coded neutral.
+        starts_at_rest: Whether each sequence's first frame is its resting face, from which shapes
+            are measured. Otherwise that is the median of the subject's frames.
+    """
+
     fps: Rate = 30.0
     neutral_frames: NonNegativeInt = 0
     starts_at_rest: bool = True
@@ -32,7 +44,7 @@ class CohnKanade(DatabaseModule):
         "cohn-kanade-images/S005/001/S005_001_00000001.png",
         "FACS/S005/001/S005_001_00000011_facs.txt (or the first release's sheet of FACS codes)",
     )
-    usual_aus = aus("1 2 4 5 6 7 9 11 12 15 17 20 23 24 25 26 27")
+    usual_aus = parse_aus("1 2 4 5 6 7 9 11 12 15 17 20 23 24 25 26 27")
 
     @property
     def protocol(self) -> str:
@@ -46,19 +58,21 @@ class CohnKanade(DatabaseModule):
         )
 
     def find_clips(self, problems: Problems) -> Iterator[Clip]:
-        files = self.expect("FACS/S*/*/*_facs.txt", "*FACS codes*.xls*")
-        folders = self.expect("cohn-kanade-images/S*/[0-9]*", "cohn-kanade/S*/[0-9]*")
-        scores = self._files(files) if files[0].suffix.lower() == ".txt" else self._sheet(files[0])
-        names = [f"{folder.parent.name}/{folder.name}" for folder in folders]
-        self.note_skipped("sequences without a score", set(names) - set(scores))
-        self.note_skipped("scores without a sequence", set(scores) - set(names))
-        for name, folder in zip(names, folders, strict=True):
+        scores = self._scores()
+        folders = self.expect("cohn-kanade-images/S*/[0-9]*", "cohn-kanade/S*/[0-9]*", parts=2)
+        self.note_skipped("sequences without a score", set(folders) - set(scores))
+        self.note_skipped("scores without a sequence", set(scores) - set(folders))
+        for name, folder in folders.items():
             if name in scores:
                 labels = partial(self._labels, scores[name])
                 video, rest = open_video(folder, self.fps), (0, 0) if self.starts_at_rest else None
                 yield Clip(name, video, folder.parent.name, labels, neutral=rest)
 
-    def _files(self, files: list[Path]) -> _Scores:
+    def _scores(self) -> _Scores:
+        """By sequence: from CK+'s files or else from the first release's sheet."""
+        files = self.expect("FACS/S*/*/*_facs.txt", _SHEET).values()
+        if any(path.suffix.lower() != ".txt" for path in files):
+            return self._sheet(self.expect_sheet(_SHEET))
         return {"/".join(path.parts[-3:-1]): partial(_read_codes, path) for path in files}
 
     def _sheet(self, path: Path) -> _Scores:
@@ -66,7 +80,7 @@ class CohnKanade(DatabaseModule):
         for number, cells in enumerate(next(read_grids(path)), 1):
             subject, session, score, *_ = (cell.strip() for cell in [*cells, "", "", ""])
             if subject.isdecimal() and session.isdecimal() and score:
-                codes = list(salvage_score(score, f"{path}, row {number}", self.notes))
+                codes = list(parse_facs_leniently(score, f"{path}, row {number}", self.notes))
                 scores[f"S{int(subject):03d}/{int(session):03d}"] = codes.copy
         return scores
 

@@ -8,7 +8,8 @@ from typing import Literal
 
 import numpy as np
 
-from aupt.data.databases.database import DatabaseModule, aus, find, folds_of, read_numbers
+from aupt.data.databases.database import DatabaseModule, folds_of, parse_aus, read_numbers
+from aupt.data.databases.finding import find
 from aupt.errors import InputError, Problems
 from aupt.facs import Coding, Level, Phase, Times, parse_au
 from aupt.formats.canvas import Canvas
@@ -27,12 +28,20 @@ _FOLDS = folds_of(
 
 @dataclass(eq=False, kw_only=True)
 class Disfa(DatabaseModule):
+    """DISFA: one video for each subject, with twelve AUs' intensity in every frame.
+
+    Args:
+        root: The folder that holds ``ActionUnit_Labels`` and the videos.
+        camera: Which of the two cameras' videos to read.
+        active_from: The least intensity, of 1 to 5, that counts as active.
+    """
+
     camera: Literal["left", "right"] = "left"
     active_from: Literal[1, 2, 3, 4, 5] = 2
 
     title = "DISFA"
     layout = ("ActionUnit_Labels/SN001/SN001_au12.txt", "Videos_LeftCamera/LeftVideoSN001_comp.avi")
-    usual_aus = aus("1 2 4 6 9 12 25 26")
+    usual_aus = parse_aus("1 2 4 6 9 12 25 26")
 
     @property
     def protocol(self) -> str:
@@ -40,12 +49,12 @@ class Disfa(DatabaseModule):
         return self.describe(f"{self.camera} camera", active, "three standard folds")
 
     def find_clips(self, problems: Problems) -> Iterator[Clip]:
-        folders = self.expect("ActionUnit_Labels/SN???")
+        folders = self.expect("ActionUnit_Labels/SN???").values()
         videos = self.expect(f"Video*_{self.camera}Camera/*SN*.avi", f"{self.camera}VideoSN*.avi")
         for folder in folders:
             subject = folder.name.upper()
-            absent = videos[0].with_name(f"{self.camera.title()}Video{subject}_comp.avi")
-            video = next((path for path in videos if subject in path.name.upper()), absent)
+            usual = f"{self.camera.title()}Video{subject}_comp.avi"
+            video = videos.locate(next((name for name in videos if subject in name.upper()), usual))
             labels = partial(self._labels, folder)
             yield Clip(subject, open_video(video), subject, labels, _FOLDS.get(subject))
 
@@ -56,7 +65,7 @@ class Disfa(DatabaseModule):
         canvas = Canvas(len(time_s), files, Phase.UNKNOWN)
         for au, path in files.items():
             rows = read_numbers(path, 2)
-            numbers, levels = rows[self.fitted(path, rows[:, 0] - 1, len(time_s)), :2].T
+            numbers, levels = rows[self.rows_in_video(path, rows[:, 0] - 1, len(time_s)), :2].T
             phases = np.where(levels >= self.active_from, Phase.ACTIVE, Phase.NEUTRAL)
             valid = (levels >= 0) & (levels <= Level.E)
             canvas.paint(au, numbers[valid] - 1, phases[valid], levels[valid])

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Literal
 from xml.etree.ElementTree import Element
 
-from aupt.data.databases.database import DatabaseModule, aus, find
+from aupt.data.databases.database import DatabaseModule, parse_aus
+from aupt.data.databases.finding import find
 from aupt.data.databases.views import FrontalVideo, View
 from aupt.errors import Problems
 from aupt.facs import Coding, Phase, Segment, Times, parse_au
@@ -21,13 +22,25 @@ _PROFILE, _SIDE_BY_SIDE = "1", "2"
 
 @dataclass(eq=False, kw_only=True)
 class Mmi(DatabaseModule):
+    """MMI: posed displays. The frontal sessions with markers of onset, apex and offset are read.
+
+    An AU that a session lists without markers is unknown in that clip.
+
+    Args:
+        root: The folder that holds ``Sessions``, or several downloads that each do.
+        turn: Degrees clockwise, for clips that are stored on their side. ``"auto"`` takes the
+            turn that shows an upright face.
+        half: The frontal half of a clip that has a profile beside it. ``"auto"`` looks at both.
+        marker_offset: 1 if a marker is the last frame of the phase before its own.
+    """
+
     turn: Literal["auto", 0, 90, 180, 270] = "auto"
     half: Literal["auto", "left", "right"] = "auto"
     marker_offset: int = 0
 
     title = "MMI"
     layout = ("Sessions/1/S001-001.avi", "Sessions/1/S001-001-oao_aucs.xml")
-    usual_aus = aus(
+    usual_aus = parse_aus(
         "1 2 4 5 6 7 9 10 11 12 13 14 15 16 17 18 20 22 23 24 25 26 27 28 43 45 46L 46R"
     )
 
@@ -38,18 +51,25 @@ class Mmi(DatabaseModule):
 
     def find_clips(self, problems: Problems) -> Iterator[Clip]:
         profiles = []
-        for path in self.expect("Sessions/*/S*-oao_aucs.xml", "[0-9]*/S*-oao_aucs.xml"):
-            folder, stem = path.parent, path.name[: -len("-oao_aucs.xml")]
+        markers = self.expect("[0-9]*/S*-oao_aucs.xml", parts=2)
+        videos = self.look_for("[0-9]*/S*.avi", parts=2)
+        for key, path in markers.items():
+            name = key[: -len("-oao_aucs.xml")]
+            stem = name.partition("/")[2]
+            video = videos.get(f"{name}.avi", path.with_name(f"{stem}.avi"))
+            # Videos and annotations can be downloaded apart, and either can bring the other files.
+            folders = dict.fromkeys([path.parent, video.parent])
+            sessions = (file for folder in folders for file in find(folder, "session.xml"))
+            summaries = [file for folder in folders for file in find(folder, f"{stem}.xml")]
             with problems.at(path):
-                tracks = (t for p in find(folder, "session.xml") for t in read_xml(p).iter("track"))
+                tracks = (track for file in sessions for track in read_xml(file).iter("track"))
                 view = next(filter(None, (track.get("view") for track in tracks)), "0")
                 if view == _PROFILE:
                     profiles.append(stem)
                     continue
-                video = next(iter(find(folder, f"{stem}.avi")), folder / f"{stem}.avi")
-                labels = partial(self._labels, path, find(folder, f"{stem}.xml"))
+                labels = partial(self._labels, path, summaries)
                 subject = stem.partition("-")[0].upper()
-                yield Clip(f"{folder.name}/{stem}", self._frontal(video, view), subject, labels)
+                yield Clip(name, self._frontal(video, view), subject, labels)
         self.note_skipped("profile views", profiles)
 
     def _frontal(self, path: Path, view: str) -> Video:

@@ -6,8 +6,17 @@ from collections.abc import Iterator
 from aupt.formats.facs_string import UNSCORABLE, Code, parse_facs
 
 
-def salvage_score(text: str, place: str, notes: set[str]) -> Iterator[Code]:
-    """The AUs in a part that cannot be read, such as ``14A or 15``, are unknown."""
+def parse_facs_leniently(text: str, place: str, notes: set[str]) -> Iterator[Code]:
+    """Parse a FACS score such as ``1+2+L12C``, without failing on the parts that are unclear.
+
+    Args:
+        text: The score. The AUs in an unclear part, such as ``14A or 15``, become unknown.
+        place: The file and row, for the note.
+        notes: Gains a note for each unclear part.
+
+    Yields:
+        A code for each AU.
+    """
     for part in text.split("+"):
         try:
             yield from parse_facs(part)

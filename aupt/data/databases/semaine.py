@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from aupt.data.base import Rate
-from aupt.data.databases.database import DatabaseModule, aus, find, folds_of, read_numbers
+from aupt.data.databases.database import DatabaseModule, folds_of, parse_aus, read_numbers
+from aupt.data.databases.finding import find
 from aupt.errors import InputError, Problems
 from aupt.facs import Coding, Phase, Times
 from aupt.formats.canvas import Canvas
@@ -26,14 +27,24 @@ _FOLDS = folds_of(
 
 @dataclass(eq=False, kw_only=True)
 class Semaine(DatabaseModule):
+    """SEMAINE as FERA 2015 released it: conversations, each with one stretch coded in ELAN.
+
+    Args:
+        root: The folder that holds ``rec1``, ``rec1.txt`` and so on. For any other part of
+            SEMAINE, a manifest.
+        label_fps: The rate that turns the annotations' times into frames.
+        range_includes_end: Whether the last frame that ``rec1.txt`` gives is coded.
+        people: Who is in each recording, as ``{"rec1": "A"}``. The release does not say, and
+            other folds than its two partitions need this.
+    """
+
     label_fps: Rate = 50.0
     range_includes_end: bool = True
     people: Mapping[str, str] | None = None
-    """Who is in each recording. The release does not say."""
 
     title = "SEMAINE"
     layout = ("SEMAINE-Sessions/rec1.txt", "SEMAINE-Sessions/rec1/*User Frontal_C*.avi and *.eaf")
-    usual_aus = aus("2 12 17 25 28 45")
+    usual_aus = parse_aus("2 12 17 25 28 45")
 
     @property
     def protocol(self) -> str:
@@ -46,16 +57,21 @@ class Semaine(DatabaseModule):
         if self.root.is_file():
             yield from read_manifest(self.root, labelled=True, problems=problems)
             return
-        for folder in dict.fromkeys(path.parent for path in self.expect("rec[0-9]*/*.eaf")):
+        labelled = self.expect("rec[0-9]*", holding="*.eaf")
+        filmed = self.look_for("rec[0-9]*", holding="*User Frontal*.avi")
+        ranges = self.look_for("rec[0-9]*.txt")
+        for folder in labelled.values():
             name = folder.name.lower()
-            videos = find(folder, "*User Frontal_C*.avi") or find(folder, "*User Frontal*.avi")
+            footage = filmed.get(name, folder)
+            videos = find(footage, "*User Frontal_C*.avi") or find(footage, "*User Frontal*.avi")
+            coded_range = ranges.get(f"{name}.txt", folder.with_name(f"{folder.name}.txt"))
             video = open_video(videos[0] if videos else folder / "User Frontal_C.avi")
-            subject, labels = (self.people or {}).get(name), partial(self._labels, folder)
-            yield Clip(name, video, subject, labels, _FOLDS.get(name))
+            labels = partial(self._labels, folder, coded_range)
+            yield Clip(name, video, (self.people or {}).get(name), labels, _FOLDS.get(name))
 
-    def _labels(self, folder: Path, time_s: Times) -> Coding:
+    def _labels(self, folder: Path, path: Path, time_s: Times) -> Coding:
         """As in the challenge's parser, the frames count from 1 and both ends are included."""
-        path, length = folder.with_name(f"{folder.name}.txt"), len(time_s)
+        length = len(time_s)
         coded = read_numbers(path, 1).ravel().tolist()
         if len(coded) != 2 or coded[0] > min(coded[1], length):
             raise InputError(f"{path}: expected the first and last coded frame, of {length}")

@@ -16,14 +16,20 @@ from aupt.facs import Times
 from aupt.formats.clip import Side
 from aupt.video import Frame, Video
 
-_LOOKS, _STEP = 5, 5
+_FRAMES_TRIED, _STEP = 5, 5
 
 
 @dataclass(frozen=True)
 class View:
+    """Crops and rotates an image of shape (H, W, 3).
+
+    Args:
+        half: The half to keep, or None for the whole image.
+        turn: Degrees clockwise, a multiple of 90, applied after the crop.
+    """
+
     half: Side | None
     turn: int
-    """Degrees clockwise, after the half is cut."""
 
     def __call__(self, image: NDArray[np.uint8]) -> NDArray[np.uint8]:
         if self.half:
@@ -33,7 +39,13 @@ class View:
 
 @dataclass(frozen=True)
 class FrontalVideo:
-    """A ``Video`` in that one of ``views`` which shows the most upright and frontal face."""
+    """A ``Video`` that is cropped and rotated so that its face is upright and frontal.
+
+    Args:
+        source: The video as it is stored.
+        views: The candidates, which are tried on the first frames. If none shows a face, the
+            first is used.
+    """
 
     source: Video
     views: tuple[View, ...]
@@ -57,7 +69,7 @@ class FrontalVideo:
 
     def _choose(self) -> View:
         if len(self.views) > 1:
-            for frame in islice(self.source, 0, _LOOKS * _STEP, _STEP):
+            for frame in islice(self.source, 0, _FRAMES_TRIED * _STEP, _STEP):
                 angles = [_least_angle(view(frame.image)) for view in self.views]
                 if min(angles) < 60:
                     return self.views[int(np.argmin(angles))]
