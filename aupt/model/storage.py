@@ -40,6 +40,18 @@ def model_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def open_model(model: str | os.PathLike[str] | Model) -> Model:
+    """Return the model that a user means by "starter", by a path, or by the model itself."""
+    return model if isinstance(model, Model) else load_model(model_path(model))
+
+
+def identify_model(model: str | os.PathLike[str] | Model) -> dict[str, str]:
+    """Return the name and the SHA-256 of the model's file, or of the file that it would be."""
+    if isinstance(model, Model):
+        return {"name": "in memory", "sha256": hashlib.sha256(serialize(model)).hexdigest()}
+    return {"name": model_path(model).name, "sha256": model_hash(model_path(model))}
+
+
 def check_replaceable(path: Path) -> None:
     """Before the long work: ``path`` can be written, and is no file of the user's but a model."""
     if path.exists():
@@ -51,6 +63,13 @@ def check_replaceable(path: Path) -> None:
 
 
 def save_model(model: Model, path: Path) -> None:
+    """Write a model file, whole or not at all."""
+    with staged(path) as draft:
+        draft.write_bytes(serialize(model))
+
+
+def serialize(model: Model) -> bytes:
+    """Return the content of the model's file."""
     tensors: dict[str, Tensor] = {}
 
     def encode(value: Any) -> dict[str, Any]:
@@ -64,9 +83,7 @@ def save_model(model: Model, path: Path) -> None:
     structure = json.loads(json.dumps(model, default=encode))
     header = {"format": FORMAT_VERSION, "sha256": _digest(structure, tensors), "model": structure}
     # One entry, as safetensors writes several in a random order and equal models should be equal.
-    content = save(tensors, {"aupt": json.dumps(header, separators=(",", ":"))})
-    with staged(path) as draft:
-        draft.write_bytes(content)
+    return save(tensors, {"aupt": json.dumps(header, separators=(",", ":"))})
 
 
 def load_model(path: Path, device: torch.device | str = "cpu") -> Model:
