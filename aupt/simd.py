@@ -1,4 +1,4 @@
-"""Short vectors for the Numba kernels: some neighbouring numbers as one value.
+"""SIMD vectors for the Numba kernels: several neighbouring numbers handled as one value.
 
 LLVM maps them to the registers of whatever processor it runs on. Its loop vectoriser gives up on
 loops that read as many rows as ours do, will not keep a tile of sums in registers, and never
@@ -25,6 +25,8 @@ _primitive: Any = intrinsic  # Its stubs describe calls from Python, which never
 
 
 class Lanes(types.Type):
+    """The Numba type of a vector of `width` numbers of `dtype`."""
+
     def __init__(self, dtype: types.Number, width: int) -> None:
         self.dtype, self.width = dtype, width
         super().__init__(f"Lanes({dtype}, {width})")
@@ -38,14 +40,14 @@ class _Model(models.PrimitiveModel):
 
 
 def _address(context: Any, builder: Any, lanes: Lanes, signature: Any, values: Any) -> Any:
-    """Of element `values[1]` of the contiguous array `values[0]`, as that of a vector."""
+    """A vector pointer to element `values[1]` of the contiguous array `values[0]`."""
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
     element = builder.gep(data, [values[1]], inbounds=True)
     return builder.bitcast(element, context.get_value_type(lanes).as_pointer())
 
 
-def _spread(builder: Any, value: Any, width: int) -> Any:
-    """A scalar in every lane; a vector as it is."""
+def _broadcast(builder: Any, value: Any, width: int) -> Any:
+    """Repeat a scalar in every lane. A vector is returned as it is."""
     if isinstance(value.type, ir.VectorType):
         return value
     vector = builder.insert_element(
@@ -55,7 +57,7 @@ def _spread(builder: Any, value: Any, width: int) -> Any:
 
 
 def loader(width: int) -> Any:
-    """`load(array, index)`, which gives `array.flat[index : index + width]`."""
+    """Make `load(array, index)`, which gives `array.flat[index : index + width]`."""
 
     def load(_: Any, array: Any, index: Any) -> Any:
         lanes = Lanes(array.dtype, width)
@@ -69,7 +71,7 @@ def loader(width: int) -> Any:
 
 
 def byte_loader(width: int) -> Any:
-    """`load(array, index)`, which gives so many elements of a uint8 array as float32."""
+    """Make `load(array, index)`, which gives `width` elements of a uint8 array as float32."""
 
     def load(_: Any, array: Any, index: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -82,16 +84,16 @@ def byte_loader(width: int) -> Any:
     return _primitive(load)
 
 
-def spreader(width: int) -> Any:
-    """`spread(value)`, which gives a scalar in each of `width` lanes."""
+def broadcaster(width: int) -> Any:
+    """Make `broadcast(value)`, which gives a scalar in each of `width` lanes."""
 
-    def spread(_: Any, value: Any) -> Any:
+    def broadcast(_: Any, value: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return _spread(builder, values[0], width)
+            return _broadcast(builder, values[0], width)
 
         return Lanes(value, width)(value), emit
 
-    return _primitive(spread)
+    return _primitive(broadcast)
 
 
 @_primitive
@@ -109,7 +111,7 @@ def at_least(_: Any, left: Any, right: Any, bit: Any) -> Any:
     """`(left >= right) << bit` in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        a, b, shift = (_spread(builder, value, left.width) for value in values)
+        a, b, shift = (_broadcast(builder, value, left.width) for value in values)
         return builder.shl(builder.zext(builder.fcmp_ordered(">=", a, b), shift.type), shift)
 
     return Lanes(types.int32, left.width)(left, right, types.int32), emit
@@ -120,7 +122,7 @@ def if_above(_: Any, left: Any, right: Any, otherwise: Any) -> Any:
     """`left if left > right else otherwise` in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        a, b, other = (_spread(builder, value, left.width) for value in values)
+        a, b, other = (_broadcast(builder, value, left.width) for value in values)
         return builder.select(builder.fcmp_ordered(">", a, b), a, other)
 
     return left(left, right, otherwise), emit
@@ -140,7 +142,7 @@ def _define(operation: Callable[..., Any], instruction: str, dtype: Any, *flags:
     @lower_builtin(operation, Lanes, Lanes)
     @lower_builtin(operation, Lanes, dtype)
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        right = _spread(builder, values[1], signature.return_type.width)
+        right = _broadcast(builder, values[1], signature.return_type.width)
         return getattr(builder, instruction)(values[0], right, flags=flags)
 
 

@@ -19,7 +19,7 @@ import torch
 from numpy.typing import NDArray
 
 from aupt.face import FaceTracker, Track
-from aupt.face.points import LEFT_EYE_CORNERS, RIGHT_EYE_CORNERS, STABLE
+from aupt.face.landmarks import LEFT_EYE_CORNERS, RIGHT_EYE_CORNERS, STABLE
 from aupt.face.registration import EYE_DISTANCE
 from aupt.video import Frame, find_videos, open_video
 

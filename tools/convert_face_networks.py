@@ -22,10 +22,10 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.transform import Rotation
 from torch import Tensor, nn
 
-from aupt.face import points
 from aupt.face.blocks import WEIGHTS
 from aupt.face.detector import BlazeFace
 from aupt.face.finder import FaceFinder
+from aupt.face.landmarks import CHIN, FOREHEAD, OUTER_EYE_CORNERS
 from aupt.face.mesh import FaceMesh
 from aupt.face.procrustes import generalised_procrustes
 from aupt.video import find_videos, open_video
@@ -111,14 +111,14 @@ def template(videos: Path) -> Tensor:
     shape = generalised_procrustes(shapes)
 
     # Frontal means level eyes, and the top of the forehead right above the chin.
-    left, right, top, chin = shape[[*points.OUTER_EYE_CORNERS, points.FOREHEAD, points.CHIN]]
+    left, right, top, chin = shape[[*OUTER_EYE_CORNERS, FOREHEAD, CHIN]]
     frontal, _ = Rotation.align_vectors(np.eye(3)[:2], np.stack([right - left, chin - top]))
     shape = shape @ torch.tensor(frontal.as_matrix()).mT
     flip = torch.tensor([-1, 1, 1])
     _, twin = linear_sum_assignment(torch.cdist(shape, shape * flip).square())
     assert (twin[twin] == np.arange(len(twin))).all(), "each point must have one mirror image"
     shape = (shape + shape[twin] * flip) / 2
-    left, right = shape[list(points.OUTER_EYE_CORNERS)]
+    left, right = shape[list(OUTER_EYE_CORNERS)]
     return ((shape - (left + right) / 2) / (right - left).norm()).float()
 
 

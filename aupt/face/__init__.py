@@ -1,8 +1,11 @@
-"""Faces: finding and following them, their 478 landmarks, and their registered pictures."""
+"""Face tracking: from video frames to each face's 478 landmarks and its registered image.
 
-from aupt.face.settings import TrackingSettings
-from aupt.face.shape import face_box, frontalise, head_pose
+`tracker` drives the steps. `finder` runs the `detector` and the `mesh` on crops of a frame,
+`association` decides which face is whose, and `registration` aligns each face to a template.
+"""
+
+from aupt.face.landmarks import face_box, frontalise, head_pose
 from aupt.face.track import Track
-from aupt.face.tracker import FaceTracker
+from aupt.face.tracker import FaceTracker, TrackingSettings
 
 __all__ = ["FaceTracker", "Track", "TrackingSettings", "face_box", "frontalise", "head_pose"]

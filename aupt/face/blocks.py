@@ -9,7 +9,7 @@ WEIGHTS = Path(__file__).parent / "weights"
 
 
 class Stem(nn.Module):
-    """A 3x3 convolution from RGB that halves the picture."""
+    """A strided 3x3 convolution and PReLU: (N, 3, H, W) to (N, channels, H / 2, W / 2)."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()
@@ -21,7 +21,10 @@ class Stem(nn.Module):
 
 
 class BlazeBlock(nn.Module):
-    """A depthwise and a pointwise convolution around a shortcut."""
+    """A residual block of a depthwise 3x3 and a pointwise convolution, followed by PReLU.
+
+    It maps (N, inputs, H, W) to (N, outputs, H / stride, W / stride). The stride is 1 or 2.
+    """
 
     def __init__(self, inputs: int, outputs: int, stride: int = 1) -> None:
         super().__init__()
@@ -38,7 +41,7 @@ class BlazeBlock(nn.Module):
 
 
 class Squeeze(nn.Module):
-    """A pointwise convolution to fewer channels."""
+    """A pointwise convolution and PReLU: (N, inputs, H, W) to (N, outputs, H, W)."""
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
@@ -50,18 +53,22 @@ class Squeeze(nn.Module):
 
 
 class Stack(nn.Sequential):
-    """Blocks of the three kinds above, one after another. `fused` can run them as one."""
+    """A sequence of `Stem`, `BlazeBlock` and `Squeeze`, which `fused.fuse` makes one kernel."""
 
 
 class Readout(nn.Linear):
-    """Numbers from a whole feature map, which is read with its channels last."""
+    """A linear layer on a whole feature map (N, C, H, W), flattened with its channels last."""
 
     def forward(self, x: Tensor) -> Tensor:
         return super().forward(x.permute(0, 2, 3, 1).flatten(1))
 
 
 class DoubleBlazeBlock(nn.Module):
-    """Two depthwise-pointwise pairs around a bottleneck. One that halves has no shortcut."""
+    """A residual block of two depthwise-pointwise pairs, with `bottleneck` channels between them.
+
+    It maps (N, inputs, H, W) to (N, outputs, H / stride, W / stride). At stride 2 there is no
+    residual connection.
+    """
 
     def __init__(self, inputs: int, bottleneck: int, outputs: int, stride: int = 1) -> None:
         super().__init__()

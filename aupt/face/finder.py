@@ -1,11 +1,11 @@
-"""Runs the two networks on pictures: finds faces, and fits the mesh to them."""
+"""Finding faces in single images: the detector proposes ROIs, and the mesh places landmarks."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import torch
@@ -15,142 +15,182 @@ from torch import Tensor, nn
 
 from aupt.face.batches import in_fitting_parts
 from aupt.face.blocks import WEIGHTS
+from aupt.face.crop import crop_and_resize
 from aupt.face.detector import VIEW_SIZE, BlazeFace
 from aupt.face.fused import fuse
-from aupt.face.likeness import Look, looks_of
+from aupt.face.landmarks import OUTER_EYE_CORNERS
 from aupt.face.mesh import CROP_SIZE, FaceMesh
-from aupt.face.points import OUTER_EYE_CORNERS
-from aupt.face.resampling import cut
-from aupt.face.squares import Image, Squares, distance, misfit, square_around
+from aupt.face.roi import ROI, Image, bounding_rois, centre_distance, crop_to_image, misalignment
 from aupt.face.threads import one_thread
 
 SAME_FACE = 0.25
-"""Two crops whose centres are closer than this many sides hold the same face."""
+"""Two ROIs hold the same face if their `centre_distance` is below this."""
 _MARGIN = 1.5
-_GOOD_FIT = 0.08
-"""The mesh is fitted again where its crop is further than this from the one its result asks for."""
+"""The side of the mesh's ROI, as a multiple of the face's."""
+_MAX_MISALIGNMENT = 0.08
+"""The mesh runs again if its ROI is further than this from the ROI around its landmarks."""
 _MAX_PASSES = 3
 _MAX_TILES = 3
+_THUMBNAIL_SIZE = 12
+_THUMBNAIL_SCALE = 0.9
+"""The side of the region that gives a face's appearance, as a share of the mesh's ROI."""
 _GPU_PRECISION = Lock()
-"""The setting is the process's, so one thread would restore TF32 under another."""
+"""TF32 is set for the whole process, so one thread could turn it back on while another runs."""
 
 Network = TypeVar("Network", bound=nn.Module)
+Appearance: TypeAlias = NDArray[np.float32]
+"""A colour thumbnail of a head as a unit vector. The dot product of two is their similarity."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Sighting:
-    """One face in one frame, in the units of `squares`."""
+class Detection:
+    """One face in one image. Positions are from the image's centre, in units of its height."""
 
     landmarks: NDArray[np.float64]
-    """(478, 3)"""
-    crop: Squares
-    """The crop that suits these landmarks best."""
-    used: Squares
-    """The crop that they were found in."""
-    look: Look
+    """(478, 3) x to the right, y down, z away."""
+    crop: ROI
+    """(2,) the ROI around these landmarks, which is the best one to give the mesh next."""
+    input_roi: ROI
+    """(2,) the ROI that the mesh was given."""
+    appearance: Appearance
 
 
 def load_network(network: Network, name: str) -> Network:
+    """Load the bundled weights "detector" or "mesh" into a network, and return it frozen."""
     network.load_state_dict(load_file(WEIGHTS / f"{name}.safetensors"))
     return network.requires_grad_(False).eval()
 
 
 class FaceFinder:
-    """Keeps nothing from one call to the next. Only crops travel to the device, never frames."""
+    """Finds faces and their landmarks in single images. It keeps no state between calls.
+
+    Args:
+        min_confidence: The least score, from 0 to 1, that the detector and the mesh must give.
+        device: Where the networks run. Cropping is done on the CPU, so only crops are copied.
+
+    Example:
+        >>> from aupt import DEMO_CLIP
+        >>> from aupt.video import open_video
+        >>> image = next(iter(open_video(DEMO_CLIP))).image
+        >>> [face.landmarks.shape for face in FaceFinder(0.5, torch.device("cpu")).find(image)]
+        [(478, 3)]
+    """
 
     def __init__(self, min_confidence: float, device: torch.device) -> None:
         self._min_confidence = min_confidence
         self._detector = load_network(BlazeFace(), "detector").to(device)
         self._mesh = load_network(FaceMesh(), "mesh").to(device)
-        # With its number, as the current GPU differs from thread to thread.
+        # This device has an index. Plain "cuda" can mean another GPU in each thread.
         self._device = self._detector.anchors.device
         if device.type == "cpu":
             fuse(self._mesh)
 
     def find(
-        self, image: Image, closely: bool = False, hints: Sequence[Squares] = ()
-    ) -> list[Sighting]:
-        """The faces that the mesh confirms, among those detected and in the crops `hints`.
+        self, image: Image, thorough: bool = False, hints: Sequence[ROI] = ()
+    ) -> list[Detection]:
+        """Find the faces in an image, with their landmarks.
 
-        `closely` also finds very small and very large ones, and is slower.
+        Args:
+            image: (H, W, 3) `uint8` RGB.
+            thorough: Also search for very small and very large faces, which is slower.
+            hints: ROIs to try besides the detector's, such as where a face was last seen.
+
+        Returns:
+            The faces that the mesh confirms.
         """
-        crops = self.locate(image, closely, hints)
-        return [face for face in self.fit([image] * len(crops), crops) if face]
+        rois = self.locate(image, thorough, hints)
+        return [face for face in self.fit([image] * len(rois), rois) if face]
 
-    def locate(self, image: Image, closely: bool = False, hints: Sequence[Squares] = ()) -> Squares:
-        """Only the crops of the faces that `find` gives."""
-        crops = np.vstack([self._detect(image, _views(image, closely)), *hints])
-        rough: list[Squares] = []
-        for face in self.fit([image] * len(crops), crops, refine=False):
-            if face and all(distance(face.crop, other) > SAME_FACE for other in rough):
-                rough.append(face.crop)
-        return np.array(rough)
+    def locate(self, image: Image, thorough: bool = False, hints: Sequence[ROI] = ()) -> ROI:
+        """Find the faces in an image, without the cost of exact landmarks.
+
+        Args:
+            image: (H, W, 3) `uint8` RGB.
+            thorough: Also search for very small and very large faces, which is slower.
+            hints: ROIs to try besides the detector's.
+
+        Returns:
+            (N, 2) an ROI for each face that the mesh confirms.
+        """
+        rois = np.vstack([self._detect(image, _search_windows(image, thorough)), *hints])
+        distinct: list[ROI] = []
+        for face in self.fit([image] * len(rois), rois, refine=False):
+            if face and all(centre_distance(face.crop, other) > SAME_FACE for other in distinct):
+                distinct.append(face.crop)
+        return np.array(distinct)
 
     def fit(
-        self, images: Sequence[Image], crops: Squares, refine: bool = True
-    ) -> list[Sighting | None]:
-        """The face in each crop, if there is one. A crop that proves poor is corrected.
+        self, images: Sequence[Image], rois: ROI, refine: bool = True
+    ) -> list[Detection | None]:
+        """Run the mesh on one ROI of each image, and again where the ROI proves to be off.
 
-        Without `refine` the landmarks are the coarse ones, which is enough to place a crop.
+        Args:
+            images: N images, each (H, W, 3) `uint8` RGB.
+            rois: (N, 2) where a face is expected in each.
+            refine: If false, only the 468 coarse landmarks are found, which suffice for an ROI.
+
+        Returns:
+            For each image its face, or None if the ROI holds none.
         """
-        faces: list[Sighting | None] = [None] * len(images)
-        rows, current = np.arange(len(images)), crops
+        faces: list[Detection | None] = [None] * len(images)
+        rows, current = np.arange(len(images)), rois
         for _ in range(_MAX_PASSES):
             if not len(rows):
                 break
-            pictures = [images[row] for row in rows.tolist()]
-            landmarks, presence = self._landmarks(pictures, current, refine)
-            flat = landmarks[..., 0] + 1j * landmarks[..., 1]
-            left, right = flat[:, OUTER_EYE_CORNERS].T
-            better = square_around(flat, right - left) * (1, _MARGIN)
-            # A mesh that wanders off has found somebody else.
-            seen = (presence >= self._min_confidence) & (distance(better, crops[rows]) < SAME_FACE)
-            looks = looks_of(pictures, better)
+            pending = [images[row] for row in rows.tolist()]
+            landmarks, presence = self._landmarks(pending, current, refine)
+            points = landmarks[..., 0] + 1j * landmarks[..., 1]
+            left, right = points[:, OUTER_EYE_CORNERS].T
+            better = bounding_rois(points, right - left) * (1, _MARGIN)
+            # Landmarks far from the ROI that was asked for belong to somebody else.
+            near = centre_distance(better, rois[rows]) < SAME_FACE
+            seen = (presence >= self._min_confidence) & near
+            appearances = _appearances(pending, better)
             for i, row in enumerate(rows):
-                faces[row] = (
-                    Sighting(landmarks[i], better[i], current[i], looks[i]) if seen[i] else None
-                )
-            again = seen & (misfit(current, better) > _GOOD_FIT)
+                face = Detection(landmarks[i], better[i], current[i], appearances[i])
+                faces[row] = face if seen[i] else None
+            again = seen & (misalignment(current, better) > _MAX_MISALIGNMENT)
             rows, current = rows[again], better[again]
         return faces
 
     def _landmarks(
-        self, images: Sequence[Image], crops: Squares, refine: bool
+        self, images: Sequence[Image], rois: ROI, refine: bool
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        # The mesh learnt on crops with no low-pass, so only very large faces get one.
-        pictures = cut(images, crops, CROP_SIZE, blur=0.25)
-        found, presence = self._run(partial(self._mesh, refine=refine), pictures)
-        flat = _to_picture(found[..., :2], crops, CROP_SIZE)
-        depth = found[..., 2] * abs(crops[:, 1:]) / CROP_SIZE
-        return np.stack([flat.real, flat.imag, depth], axis=2), presence
+        # The mesh was trained on crops without antialiasing, so only very large faces get any.
+        crops = crop_and_resize(images, rois, CROP_SIZE, blur=0.25)
+        found, presence = self._run(partial(self._mesh, refine=refine), crops)
+        points = crop_to_image(found[..., :2], rois, CROP_SIZE)
+        depth = found[..., 2] * abs(rois[:, 1:]) / CROP_SIZE
+        return np.stack([points.real, points.imag, depth], axis=2), presence
 
-    def _detect(self, image: Image, views: Squares) -> Squares:
-        """The mesh's crop for each face in the views, surest first."""
-        pictures = cut([image] * len(views), views, VIEW_SIZE, blur=0.5)
-        scores, geometry = self._run(self._detector, pictures * 2 - 1)
-        view, cell = np.nonzero(scores >= self._min_confidence)
-        scores, geometry, views = scores[view, cell], geometry[view, cell], views[view]
-        centre, _, left, right = _to_picture(geometry[:, :4], views, VIEW_SIZE).T
-        side = geometry[:, 1].max(1) * abs(views[:, 1]) * (_MARGIN / VIEW_SIZE)
+    def _detect(self, image: Image, windows: ROI) -> ROI:
+        """An ROI for each face that the detector sees in the windows, the most confident first."""
+        crops = crop_and_resize([image] * len(windows), windows, VIEW_SIZE, blur=0.5)
+        scores, geometry = self._run(self._detector, crops * 2 - 1)
+        window, cell = np.nonzero(scores >= self._min_confidence)
+        scores, geometry, windows = scores[window, cell], geometry[window, cell], windows[window]
+        centre, _, left, right = crop_to_image(geometry[:, :4], windows, VIEW_SIZE).T
+        side = geometry[:, 1].max(1) * abs(windows[:, 1]) * (_MARGIN / VIEW_SIZE)
         proposals = np.stack([centre, side * np.exp(1j * np.angle(right - left))], axis=1)
 
-        crops = []
+        # Weighted non-maximum suppression.
+        rois = []
         while len(scores):
-            same = distance(proposals, proposals[scores.argmax()]) < SAME_FACE
-            crops.append(np.average(proposals[same], axis=0, weights=scores[same]))
+            same = centre_distance(proposals, proposals[scores.argmax()]) < SAME_FACE
+            rois.append(np.average(proposals[same], axis=0, weights=scores[same]))
             proposals, scores = proposals[~same], scores[~same]
-        return np.array(crops, np.complex128).reshape(-1, 2)
+        return np.array(rois, np.complex128).reshape(-1, 2)
 
     def _run(
-        self, network: Callable[[Tensor], tuple[Tensor, Tensor]], pictures: NDArray[np.float32]
+        self, network: Callable[[Tensor], tuple[Tensor, Tensor]], crops: NDArray[np.float32]
     ) -> list[NDArray[np.float64]]:
         def run(rows: slice) -> list[Tensor]:
-            batch = torch.from_numpy(pictures[rows]).to(self._device).permute(0, 3, 1, 2)
+            batch = torch.from_numpy(crops[rows]).to(self._device).permute(0, 3, 1, 2)
             return [output.cpu() for output in network(batch)]
 
         # Torch rounds differently on several threads, and landmarks should not depend on the cores.
         with torch.inference_mode(), _full_precision(self._device), one_thread():
-            parts = in_fitting_parts(run, len(pictures))
+            parts = in_fitting_parts(run, len(crops))
         return [np.concatenate(own, dtype=np.float64) for own in zip(*parts, strict=True)]
 
 
@@ -171,19 +211,20 @@ def _full_precision(device: torch.device) -> Iterator[None]:
         yield
 
 
-def _to_picture(points: NDArray[np.float64], squares: Squares, size: int) -> NDArray[np.complex128]:
-    """(N, P) points of the picture from (N, P, 2) pixels in what was cut from it."""
-    inside = (points[..., 0] + 1j * points[..., 1]) / size - (0.5 + 0.5j)
-    return squares[:, :1] + squares[:, 1:] * inside
+def _appearances(images: Sequence[Image], rois: ROI) -> Appearance:
+    """The appearance of the face in each ROI, normalised against exposure and tint."""
+    pixels = crop_and_resize(images, rois * (1, _THUMBNAIL_SCALE), _THUMBNAIL_SIZE, blur=0.5)
+    pixels = (pixels - pixels.mean((1, 2), keepdims=True)).reshape(len(images), -1)
+    return pixels / (np.linalg.norm(pixels, axis=1, keepdims=True) + 1e-6)
 
 
-def _views(image: Image, closely: bool) -> Squares:
-    """The whole picture; and for a close search also overlapping tiles, and a view from afar."""
+def _search_windows(image: Image, thorough: bool) -> ROI:
+    """The whole image; in a thorough search also a zoomed-out view and overlapping tiles."""
     height, width = image.shape[:2]
     whole = max(width / height, 1.0)
-    views = [(0j, whole)]
-    if closely:
-        views.append((0j, 2 * whole))
+    windows = [(0j, whole)]
+    if thorough:
+        windows.append((0j, 2 * whole))
         count = min(_MAX_TILES, max(width, height) // (2 * VIEW_SIZE))
         if count > 1:
             side = 1.2 * whole / count
@@ -191,5 +232,5 @@ def _views(image: Image, closely: bool) -> Squares:
                 np.linspace(side - extent, extent - side, int(np.ceil(count * extent / whole))) / 2
                 for extent in (width / height, 1.0)
             )
-            views += [(centre, side) for centre in (x + 1j * y[:, None]).ravel()]
-    return np.array(views, np.complex128)
+            windows += [(centre, side) for centre in (x + 1j * y[:, None]).ravel()]
+    return np.array(windows, np.complex128)

@@ -2,7 +2,7 @@
 
 The torch modules in `blocks` define the result. Their convolutions are so thin that torch spends
 most of its time moving feature maps through memory. Here a block is one pass, four pixels at a
-time, and a picture goes through the whole stack while it is in the cache.
+time, and a feature map goes through the whole stack while it is in the cache.
 
 Feature maps are flat arrays of (side + 2, side + 2, channels), with a border of zeros.
 """
@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from aupt.face.blocks import BlazeBlock, Squeeze, Stack, Stem
-from aupt.simd import if_above, loader, spreader, store
+from aupt.simd import broadcaster, if_above, loader, store
 
 LANES = 16
-load, spread = loader(LANES), spreader(LANES)
+load, broadcast = loader(LANES), broadcaster(LANES)
 
 Floats: TypeAlias = NDArray[np.float32]
 Four: TypeAlias = tuple[Any, Any, Any, Any]
@@ -33,7 +33,7 @@ _helper = numba.njit(forceinline=True, **_OPTIONS)
 
 
 def fuse(network: nn.Module) -> None:
-    """Replaces each `Stack` in a network whose weights are loaded. It then runs on the CPU only."""
+    """Replace each `Stack` in a network by a `FusedStack`, in place. Load the weights first."""
     for name, child in network.named_children():
         if isinstance(child, Stack):
             setattr(network, name, FusedStack(child))
@@ -42,7 +42,14 @@ def fuse(network: nn.Module) -> None:
 
 
 class FusedStack(nn.Module):
-    """Gives what the stack gives."""
+    """Computes the same as a `Stack`, in one Numba kernel.
+
+    It is for `FaceFinder`'s eager inference on the CPU only. The kernel is not a registered
+    operator, so compile, export or trace the network that has not been fused.
+
+    Args:
+        stack: Blocks whose output channels are multiples of 16. Their weights are copied.
+    """
 
     def __init__(self, stack: Stack) -> None:
         super().__init__()
@@ -56,11 +63,12 @@ class FusedStack(nn.Module):
         self.weights = torch.cat(weights).numpy()
 
     def forward(self, x: Tensor) -> Tensor:
+        """Map square feature maps (N, C, side, side) as the stack does."""
         _, channels, height, side = x.shape
-        room = channels * (side + 2) ** 2
+        capacity = channels * (side + 2) ** 2
         for _, _, outputs, stride, _ in self.layers.tolist():
             side //= stride
-            room = max(room, outputs * (side + 2) ** 2)
+            capacity = max(capacity, outputs * (side + 2) ** 2)
         if (
             channels != self.layers[0, 1]
             or height != x.shape[3]
@@ -70,9 +78,9 @@ class FusedStack(nn.Module):
             raise ValueError(f"the stack takes square maps that suit its blocks, not {x.shape}")
         # torch aligns its memory to the cache's lines, and NumPy does not.
         out = torch.empty(len(x), side, side, outputs, dtype=torch.float32)
-        scratch = torch.empty(3, room + -room % LANES, dtype=torch.float32).numpy()
-        pictures = x.float().permute(0, 2, 3, 1).contiguous().numpy()
-        _run(pictures, self.layers, self.weights, out.numpy(), *scratch)
+        scratch = torch.empty(3, capacity + -capacity % LANES, dtype=torch.float32).numpy()
+        images = x.float().permute(0, 2, 3, 1).contiguous().numpy()
+        _run(images, self.layers, self.weights, out.numpy(), *scratch)
         return out.permute(0, 3, 1, 2)
 
 
@@ -85,6 +93,7 @@ def _pack(block: nn.Module) -> tuple[tuple[int, int, int, int], Tensor]:
     if isinstance(block, BlazeBlock):
         kind, stride, convolution = _BLOCK, block.stride, block.pointwise
         taps = block.depthwise.weight.reshape(-1, LANES, 9).mT.flatten()
+        # The depthwise bias is folded into the pointwise one.
         carried = convolution.weight.flatten(1) * block.depthwise.get_parameter("bias")
         bias = convolution.get_parameter("bias") + carried.sum(1)
     else:
@@ -119,10 +128,10 @@ def _load(x: Floats, at: Four, offset: int) -> Four:
 @_helper
 def _broadcast(x: Floats, at: Four, offset: int) -> Four:
     return (
-        spread(x[np.uintp(at[0] + offset)]),
-        spread(x[np.uintp(at[1] + offset)]),
-        spread(x[np.uintp(at[2] + offset)]),
-        spread(x[np.uintp(at[3] + offset)]),
+        broadcast(x[np.uintp(at[0] + offset)]),
+        broadcast(x[np.uintp(at[1] + offset)]),
+        broadcast(x[np.uintp(at[2] + offset)]),
+        broadcast(x[np.uintp(at[3] + offset)]),
     )
 
 
@@ -160,7 +169,7 @@ def _layer(
     new_pitch = (new_side + 2) * outputs
     panels = start + (9 * inputs if kind == _BLOCK else 0)
     panel_size = 2 + (9 * inputs if kind == _STEM else inputs)
-    # From a pixel to the first of its nine taps: a block that halves pads only after the picture.
+    # The offset from a pixel to its first tap. Stride 2 pads only at the bottom and right.
     corner = -pitch - inputs if stride == 1 else 0
     in_mixed = (0, inputs, 2 * inputs, 3 * inputs)
 
@@ -176,7 +185,7 @@ def _layer(
 
             if kind == _BLOCK:
                 for channel in range(0, inputs, LANES):
-                    sums = _each(spread(np.float32(0)))
+                    sums = _each(broadcast(np.float32(0)))
                     for dy in range(3):
                         for dx in range(3):
                             tap = load(weights, start + 9 * channel + (3 * dy + dx) * LANES)
@@ -221,7 +230,7 @@ def _copy(source: Floats, start: int, target: Floats, to: int, count: int) -> No
 
 @numba.njit(cache=True, nogil=True, **_OPTIONS)
 def _run(
-    pictures: Floats,
+    images: Floats,
     layers: NDArray[np.intp],
     weights: Floats,
     out: Floats,
@@ -229,16 +238,16 @@ def _run(
     y: Floats,
     mixed: Floats,
 ) -> None:
-    for n in range(len(pictures)):
-        _, side, _, channels = pictures.shape
+    for n in range(len(images)):
+        _, side, _, channels = images.shape
         for row in range(side):
             inside = ((row + 1) * (side + 2) + 1) * channels
-            _copy(pictures, (n * side + row) * side * channels, x, inside, side * channels)
+            _copy(images, (n * side + row) * side * channels, x, inside, side * channels)
         for i in range(len(layers)):
             _clear_border(x, side, channels)
             kind, outputs, stride, start = layers[i, 0], layers[i, 2], layers[i, 3], layers[i, 4]
             if kind == _BLOCK and channels == outputs == LANES and stride == 1:
-                # With constant sizes the thinnest block's short loops are unrolled.
+                # Constant sizes let the compiler unroll the 16-channel block's short loops.
                 _layer(x, side, (_BLOCK, LANES, LANES, 1, start), weights, y, mixed)
             else:
                 _layer(x, side, (kind, channels, outputs, stride, start), weights, y, mixed)

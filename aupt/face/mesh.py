@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from aupt.face import points
+from aupt.face import landmarks
 from aupt.face.blocks import BlazeBlock, Readout, Squeeze, Stack, Stem
 
 CROP_SIZE = 192
@@ -25,10 +25,13 @@ def _neck() -> list[nn.Module]:
     return [Squeeze(128, 32), BlazeBlock(32, 32)]
 
 
-class CloseUp(nn.Module):
-    """Looks again, closely, at the lips or an eye, and places its points more exactly.
+class RegionRefiner(nn.Module):
+    """Refines the landmarks of the lips or of one eye, from a crop of the feature map.
 
-    Each head gives one group of points: an eye has a second for its iris.
+    Args:
+        subset: The landmarks of the region, which the first head places again.
+        corners: The two landmarks whose line the crop is levelled on.
+        extra: For each further head, its number of new points. An eye has one head for the iris.
     """
 
     subset: Tensor
@@ -52,12 +55,20 @@ class CloseUp(nn.Module):
         self.register_buffer("steps", steps, persistent=False)
 
     def forward(self, features: Tensor, mesh: Tensor) -> list[Tensor]:
-        """Each head's (N, count) points. Points, here and in `mesh`, are x + iy in the crop."""
-        turn = torch.sgn(mesh[:, self.corners[1]] - mesh[:, self.corners[0]])[:, None]
-        low, high = torch.view_as_real(mesh[:, self.subset] * turn.conj()).aminmax(dim=1)
+        """Place the region's points. All points are complex x + iy in pixels of the face's crop.
+
+        Args:
+            features: (N, 32, 48, 48) the feature map of the whole face.
+            mesh: (N, 468) the coarse landmarks.
+
+        Returns:
+            For each head, its (N, count) points.
+        """
+        rotation = torch.sgn(mesh[:, self.corners[1]] - mesh[:, self.corners[0]])[:, None]
+        low, high = torch.view_as_real(mesh[:, self.subset] * rotation.conj()).aminmax(dim=1)
         width, height = ((high - low) * (_REGION_MARGIN / _REGION_SIZE)).split(1, dim=1)
-        across, down = turn * width, turn * height * 1j
-        centre = torch.view_as_complex((low + high) / 2)[:, None] * turn
+        across, down = rotation * width, rotation * height * 1j
+        centre = torch.view_as_complex((low + high) / 2)[:, None] * rotation
         origin = centre - (across + down) * (_REGION_SIZE / 2)
 
         grid = (origin + across * self.steps)[:, None, :] + (down * self.steps)[:, :, None]
@@ -68,12 +79,7 @@ class CloseUp(nn.Module):
 
 
 class FaceMesh(nn.Module):
-    """(N, 3, 192, 192) RGB in 0..1 -> (N, 478, 3) landmarks in crop pixels, (N,) presence in 0..1.
-
-    A crop is a square of 1.5 times the face's longer side, turned so that the eyes are level.
-    Without `refine`, the second look at the lips and eyes is left out, and with it the last ten
-    points, the irises.
-    """
+    """The landmark network. `load_network(FaceMesh(), "mesh")` gives it its weights."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -90,16 +96,28 @@ class FaceMesh(nn.Module):
             *_neck(),
         )
         self.mesh = Readout(3 * 3 * 32, 468 * 3)
-        self.lips = CloseUp(points.LIPS, points.MOUTH_CORNERS)
+        self.lips = RegionRefiner(landmarks.LIPS, landmarks.MOUTH_CORNERS)
         self.eyes = nn.ModuleList(
             [
-                CloseUp(points.LEFT_EYE, points.LEFT_EYE_CORNERS, 5),
-                CloseUp(points.RIGHT_EYE, points.RIGHT_EYE_CORNERS, 5),
+                RegionRefiner(landmarks.LEFT_EYE, landmarks.LEFT_EYE_CORNERS, 5),
+                RegionRefiner(landmarks.RIGHT_EYE, landmarks.RIGHT_EYE_CORNERS, 5),
             ]
         )
         self.presence = Readout(3 * 3 * 32, 1)
 
     def forward(self, crops: Tensor, refine: bool = True) -> tuple[Tensor, Tensor]:
+        """Place the landmarks of the face in each crop.
+
+        Args:
+            crops: (N, 3, 192, 192) RGB from 0 to 1. Each is a square of 1.5 times the face's
+                longer side, rotated so that the eyes are level.
+            refine: If false, the lips and eyes are not refined, and the last ten landmarks,
+                the irises, are left out.
+
+        Returns:
+            (N, 478, 3) landmarks in pixels of the crop, and (N,) scores from 0 to 1 of whether
+            the crop holds a face.
+        """
         features = self.features(crops)
         summary = self.trunk(features)
         mesh = self.mesh(summary).unflatten(1, (468, 3))
@@ -113,9 +131,9 @@ class FaceMesh(nn.Module):
         refined[:, self.lips.subset] = self.lips(features, coarse)[0]
         flat, depths = [refined], [z]
         for eye in self.eyes:
-            assert isinstance(eye, CloseUp)
+            assert isinstance(eye, RegionRefiner)
             refined[:, eye.subset], iris = eye(features, coarse)
-            lids = z[:, eye.subset[: points.EYELID_POINTS]]
+            lids = z[:, eye.subset[: landmarks.EYELID_POINTS]]
             flat.append(iris)
             depths.append(lids.mean(1, keepdim=True).expand(iris.shape))
         xy, z = torch.cat(flat, dim=1), torch.cat(depths, dim=1)

@@ -8,9 +8,10 @@ from torch import Tensor
 
 @dataclass(frozen=True, slots=True)
 class Similarity:
-    """Maps a point p to `scale * rotation @ p + shift`. The fields share leading dimensions.
+    """A similarity transform, which maps a point p to `scale * rotation @ p + shift`.
 
-    They are float64, which TF32 and autocast leave alone.
+    Leading dimensions hold separate transforms. The fields are float64, so that TF32 and autocast
+    do not affect them.
     """
 
     scale: Tensor
@@ -21,15 +22,27 @@ class Similarity:
     """(..., D)"""
 
     def __call__(self, points: Tensor) -> Tensor:
-        """Moves (..., N, D) points."""
+        """Return the (..., N, D) points transformed, in their own dtype."""
         turned = points.double() @ self.rotation.mT
         return (self.scale[..., None, None] * turned + self.shift[..., None, :]).to(points.dtype)
 
 
 def fit_similarity(source: Tensor, target: Tensor) -> Similarity:
-    """The similarity that brings (..., N, D) `source` closest to `target` (Umeyama 1991).
+    """Fit the similarity transform that brings one set of points closest to another.
 
-    Leading dimensions broadcast. A source whose points coincide gets scale 0 and no rotation.
+    This is Umeyama's (1991) least-squares solution. Leading dimensions broadcast.
+
+    Args:
+        source: (..., N, D) points. If they all coincide, the scale is 0 and there is no rotation.
+        target: (..., N, D) where each point should go.
+
+    Returns:
+        The transform from `source` to `target`.
+
+    Example:
+        >>> triangle = torch.tensor([[0.0, 0], [1, 0], [0, 1]])
+        >>> fit_similarity(triangle, 2 * triangle + 5).scale.float()
+        tensor(2.)
     """
     source, target = source.double(), target.double()
     source_mean, target_mean = source.mean(-2, keepdim=True), target.mean(-2, keepdim=True)
@@ -45,9 +58,14 @@ def fit_similarity(source: Tensor, target: Tensor) -> Similarity:
 
 
 def generalised_procrustes(shapes: Tensor, iterations: int = 10) -> Tensor:
-    """The (N, D) mean of (S, N, D) shapes once each is aligned to it (Gower 1975).
+    """Find the mean of shapes after aligning each to that mean (Gower 1975).
 
-    The mean is centred, has norm 1 and is turned about like the first shape.
+    Args:
+        shapes: (S, N, D) S shapes of N points each.
+        iterations: How often to align and average.
+
+    Returns:
+        (N, D) the mean shape. It is centred, has norm 1, and is oriented about like the first.
     """
     mean = shapes[0]
     for _ in range(iterations):

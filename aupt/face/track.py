@@ -1,4 +1,4 @@
-"""What is known of one face over consecutive frames."""
+"""The tracker's result: one face over consecutive frames."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,16 +11,28 @@ from torch import Tensor
 
 @dataclass(frozen=True, slots=True)
 class Track:
-    """A stretch of one face's track, with a row per frame whether or not the face was seen."""
+    """One face over T consecutive frames, with a row for every frame, seen or not.
+
+    `len(track)` is T, and `track[start:stop]` is the track of some of the frames.
+
+    Args:
+        time_s: (T,) seconds since the video's first frame.
+        tracked: (T,) whether the face was seen. Where not, `landmarks` and `faces` hold zeros.
+        landmarks: (T, 478, 3) `float32` in the video's pixels from its top left corner: x to the
+            right, y down, z away.
+        faces: (T, 200, 200) `uint8` registered grey images of the face.
+
+    Example:
+        >>> faces = torch.zeros(3, 200, 200, dtype=torch.uint8)
+        >>> track = Track(np.arange(3) / 25, np.zeros(3, bool), torch.zeros(3, 478, 3), faces)
+        >>> Track.concatenate([track[:1], track[2:]]).time_s
+        array([0.  , 0.08])
+    """
 
     time_s: NDArray[np.float64]
-    """(T,) seconds since the video's first frame."""
     tracked: NDArray[np.bool_]
-    """(T,) whether the face was seen. The other rows of the tensors hold zeros."""
     landmarks: Tensor
-    """(T, 478, 3) float32 in the video's pixels: x to the right, y down, z away."""
     faces: Tensor
-    """(T, 200, 200) uint8, registered and grey."""
 
     def __len__(self) -> int:
         return len(self.time_s)
@@ -32,6 +44,7 @@ class Track:
 
     @staticmethod
     def concatenate(tracks: Sequence["Track"]) -> "Track":
+        """Join one or more tracks end to end, such as one face's chunks from `FaceTracker`."""
         return Track(
             np.concatenate([track.time_s for track in tracks]),
             np.concatenate([track.tracked for track in tracks]),

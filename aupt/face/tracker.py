@@ -1,17 +1,18 @@
-"""From a stream of frames to a stream of tracks."""
+"""The face tracker and its settings: from a stream of frames to a stream of tracks."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from itertools import groupby, islice, starmap
+from typing import Literal
 
 import numpy as np
 import torch
 
 from aupt.errors import UsageError
-from aupt.face.cast import Cast
-from aupt.face.finder import FaceFinder, Sighting
-from aupt.face.registration import FACE_SIZE, register, registration_squares
-from aupt.face.settings import TrackingSettings
-from aupt.face.squares import Squares, centre_of
+from aupt.face.association import Associator
+from aupt.face.finder import Detection, FaceFinder
+from aupt.face.registration import FACE_SIZE, register, registration_rois
+from aupt.face.roi import ROI, image_centre
 from aupt.face.threads import ahead
 from aupt.face.track import Track
 from aupt.video.frame import Frame
@@ -19,22 +20,62 @@ from aupt.video.frame import Frame
 _BATCH = 16
 """Frames that the mesh runs on at once. Two batches are in memory, or four with several cores."""
 _BATCH_BYTES = 2**27
-"""A batch of larger frames is half as long."""
+"""A batch that would take more memory than this is half as long."""
+_MAX_SMOOTHING = 3.0
+
+
+@dataclass(frozen=True, slots=True)
+class TrackingSettings:
+    """The options of a `FaceTracker`. A value out of range raises `UsageError`.
+
+    Args:
+        registration: Align faces on 49 points that expressions hardly move ("stable"), or on the
+            eyes, the nose and the mouth ("paper").
+        smoothing: The sigma, from 0 to 3 frames, of the Gaussian that steadies the registered
+            faces. 0 turns it off. Landmarks are never smoothed.
+        min_confidence: The least score, between 0 and 1, that counts as a face.
+
+    Example:
+        >>> TrackingSettings(smoothing=0)
+        TrackingSettings(registration='stable', smoothing=0, min_confidence=0.5)
+    """
+
+    registration: Literal["stable", "paper"] = "stable"
+    smoothing: float = 2.0
+    min_confidence: float = 0.5
+
+    def __post_init__(self) -> None:
+        if self.registration not in ("stable", "paper"):
+            raise UsageError(f"registration must be stable or paper, not {self.registration!r}")
+        if not 0 <= self.smoothing <= _MAX_SMOOTHING:
+            raise UsageError(
+                f"smoothing must be 0 to {_MAX_SMOOTHING} frames, not {self.smoothing}"
+            )
+        if not 0 < self.min_confidence < 1:
+            raise UsageError(f"min_confidence must lie between 0 and 1, not {self.min_confidence}")
 
 
 class FaceTracker:
-    """Finds, follows and registers faces. It keeps nothing from one video to the next.
+    """Tracks the faces in a video, and gives their landmarks and their registered images.
 
-    >>> from aupt import DEMO_CLIP
-    >>> from aupt.video import open_video
-    >>> stretches = FaceTracker().track(open_video(DEMO_CLIP))
-    >>> Track.concatenate([first for (first,) in stretches]).faces.shape
-    torch.Size([200, 200, 200])
+    It keeps no state between videos, so one tracker can serve many, also from several threads.
+
+    Args:
+        settings: How faces are accepted and registered.
+        device: Where the networks run and the results lie: "cpu" or a CUDA device.
+
+    Example:
+        >>> from aupt import DEMO_CLIP
+        >>> from aupt.video import open_video
+        >>> chunks = FaceTracker().track(open_video(DEMO_CLIP))
+        >>> track = Track.concatenate([first for (first,) in chunks])
+        >>> track.landmarks.shape, track.faces.shape
+        (torch.Size([200, 478, 3]), torch.Size([200, 200, 200]))
     """
 
     def __init__(
         self,
-        settings: TrackingSettings = TrackingSettings(),  # noqa: B008 (it is frozen)
+        settings: TrackingSettings = TrackingSettings(),
         device: torch.device | str = "cpu",
     ) -> None:
         self.settings = settings
@@ -42,66 +83,74 @@ class FaceTracker:
         self._finder = FaceFinder(settings.min_confidence, self.device)
 
     def track(self, frames: Iterable[Frame], faces: int = 1) -> Iterator[tuple[Track, ...]]:
-        """Consecutive stretches that cover every frame once, each with one track per face.
+        """Track faces through a video, holding only a few dozen frames in memory.
 
-        The largest faces are followed, numbered from left to right as they are first seen.
-        The tracks' tensors are on the tracker's device.
+        Args:
+            frames: The video's frames in order, such as `open_video(path)`.
+            faces: How many people to track. The largest faces in the first frame that shows any
+                are numbered from left to right, and a latecomer gets the next free number.
+
+        Returns:
+            An iterator over consecutive chunks of the video, which cover every frame once. Each
+            chunk is a tuple of `faces` tracks, even if fewer people were seen.
         """
         if faces < 1:
             raise UsageError(f"the number of faces must be at least 1, not {faces}")
         stage = ahead if torch.get_num_threads() > 1 else iter
-        return starmap(self._tracks, stage(self._follow(stage(_batches(iter(frames))), faces)))
+        return starmap(self._tracks, stage(self._associate(stage(_batches(iter(frames))), faces)))
 
     def count_faces(self, frame: Frame) -> int:
-        """How many a quick search finds. It has no effect on any track."""
+        """Return how many faces a quick search finds in a frame. This affects no track."""
         return len(self._finder.locate(frame.image))
 
-    def _follow(
+    def _associate(
         self, batches: Iterator[list[Frame]], faces: int
-    ) -> Iterator[tuple[dict[int, Frame], list[dict[int, Sighting]]]]:
-        """Each batch by frame number, with each face's sightings in and around it."""
-        cast = Cast(self._finder, faces)
+    ) -> Iterator[tuple[dict[int, Frame], list[dict[int, Detection]]]]:
+        """Yield each batch's frames by number, and each person's detections in and around it."""
+        associator = Associator(self._finder, faces)
         held: dict[int, Frame] = {}
         batch = range(0)
         while True:
-            # A batch is given out once the next has been seen: a face found there is followed
+            # A batch is yielded only after the next is done: a face found there is tracked
             # back into it, and the registration is smoothed across both.
             previous = batch
             held.update(enumerate(next(batches, ()), previous.stop))
             batch = range(previous.stop, previous.start + len(held))
             if batch:
-                cast.advance({i: frame.image for i, frame in held.items()}, batch)
+                associator.update({i: frame.image for i, frame in held.items()}, batch)
             if previous:
-                seen = [dict(person.sightings) for person in cast.people]
-                cast.forget(before=previous.start)
+                seen = [dict(person.detections) for person in associator.identities]
+                associator.release(before=previous.start)
                 yield {i: held.pop(i) for i in previous}, seen + [{}] * (faces - len(seen))
             if not batch:
                 return
 
     def _tracks(
-        self, frames: Mapping[int, Frame], seen: Iterable[Mapping[int, Sighting]]
+        self, frames: Mapping[int, Frame], seen: Iterable[Mapping[int, Detection]]
     ) -> tuple[Track, ...]:
-        return tuple(self._assemble(frames, sightings) for sightings in seen)
+        return tuple(self._assemble(frames, detections) for detections in seen)
 
-    def _assemble(self, frames: Mapping[int, Frame], sightings: Mapping[int, Sighting]) -> Track:
-        """One face's track over `frames`, from its sightings in and around them."""
-        squares: dict[int, Squares] = {}
-        for _, members in groupby(enumerate(sorted(sightings)), lambda item: item[1] - item[0]):
+    def _assemble(self, frames: Mapping[int, Frame], detections: Mapping[int, Detection]) -> Track:
+        """One face's track over `frames`, from its detections in and around them."""
+        rois: dict[int, ROI] = {}
+        # Smoothing must not cross a gap, so each run of consecutive frames is registered alone.
+        for _, members in groupby(enumerate(sorted(detections)), lambda item: item[1] - item[0]):
             run = [number for _, number in members]
-            shapes = np.stack([sightings[number].landmarks for number in run])
-            squares.update(zip(run, registration_squares(shapes, self.settings), strict=True))
+            shapes = np.stack([detections[number].landmarks for number in run])
+            fitted = registration_rois(shapes, self.settings.registration, self.settings.smoothing)
+            rois.update(zip(run, fitted, strict=True))
 
         landmarks = np.zeros((len(frames), 478, 3), np.float32)
         faces = np.zeros((len(frames), FACE_SIZE, FACE_SIZE), np.uint8)
         for row, (number, frame) in enumerate(frames.items()):
-            if number in sightings:
-                origin = centre_of(frame.image)
-                scaled = sightings[number].landmarks * len(frame.image)
+            if number in detections:
+                origin = image_centre(frame.image)
+                scaled = detections[number].landmarks * len(frame.image)
                 landmarks[row] = scaled + np.array([origin.real, origin.imag, 0])
-                faces[row] = register(frame.image, squares[number])
+                faces[row] = register(frame.image, rois[number])
         return Track(
             time_s=np.array([frame.time_s for frame in frames.values()], np.float64),
-            tracked=np.array([number in sightings for number in frames]),
+            tracked=np.array([number in detections for number in frames]),
             landmarks=torch.from_numpy(landmarks).to(self.device),
             faces=torch.from_numpy(faces).to(self.device),
         )

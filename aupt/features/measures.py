@@ -17,15 +17,25 @@ _MIRROR = {
     148: 377,
 }
 # fmt: on
-"""Points of the 478-point mesh on the picture's left, and their twins."""
+"""Landmarks on the image's left, and their mirror images on its right."""
 
 
 @dataclass(frozen=True)
 class Measure:
-    """How far the mean of ``points`` lies above, or outside, the mean of ``origin``.
+    """A vertical or horizontal distance between two groups of landmarks.
 
-    It is written for the picture's left and averaged with its mirror image, so it does not change
-    when the video is mirrored. A ``lopsided`` one is the left's value less the right's.
+    It is written for the image's left half of the face and averaged with the right half, so it
+    does not change when the video is mirrored.
+
+    Args:
+        name: What it measures.
+        region: The part of the face that it belongs to.
+        axis: "up" measures how far `points` lie above `origin`, and "out" how much further they
+            lie from the face's midline.
+        points: Landmarks whose mean is measured.
+        origin: Landmarks whose mean it is measured from.
+        asymmetry: Give the left half's value minus the right's, instead of their mean.
+        relative: Divide it by its value at rest, which must be well above 0.
     """
 
     name: str
@@ -33,11 +43,11 @@ class Measure:
     axis: Literal["up", "out"]
     points: tuple[int, ...]
     origin: tuple[int, ...]
-    lopsided: bool = False
+    asymmetry: bool = False
     relative: bool = False
-    """Whether it counts as a share of its value at rest, which must be well above 0."""
 
     def shows(self, region: Region) -> bool:
+        """Return whether the measure bears on a region. The whole face overlaps every region."""
         return self.region == region or "whole" in (self.region, region)
 
 
@@ -46,7 +56,7 @@ _CORNERS, _UPPER_LID, _LOWER_LID = (33, 133), (160, 159, 158), (144, 145, 153)
 MEASURES = (
     Measure("eye opening", "upper", "up", _UPPER_LID, _LOWER_LID),
     Measure("eye opening, relative", "upper", "up", _UPPER_LID, _LOWER_LID, relative=True),
-    Measure("eye opening, lopsided", "upper", "up", _UPPER_LID, _LOWER_LID, lopsided=True),
+    Measure("eye opening, asymmetry", "upper", "up", _UPPER_LID, _LOWER_LID, asymmetry=True),
     Measure("upper lid", "upper", "up", _UPPER_LID, _CORNERS),
     Measure("lower lid", "upper", "up", _LOWER_LID, _CORNERS),
     Measure("upper lid over iris", "upper", "up", _UPPER_LID, (468,)),
@@ -54,7 +64,7 @@ MEASURES = (
     Measure("inner brow", "upper", "up", (107, 55, 66, 65), _CORNERS),
     Measure("middle brow", "upper", "up", (105, 52), _CORNERS),
     Measure("outer brow", "upper", "up", (70, 46, 63, 53), _CORNERS),
-    Measure("outer brow, lopsided", "upper", "up", (70, 46, 63, 53), _CORNERS, lopsided=True),
+    Measure("outer brow, asymmetry", "upper", "up", (70, 46, 63, 53), _CORNERS, asymmetry=True),
     Measure("brow over nose", "upper", "up", (107, 66, 105, 63), (168, 6)),
     Measure("brow over lid", "upper", "up", (65, 52, 53), (27,)),
     Measure("brow slant", "upper", "up", (107, 55), (70, 46)),
@@ -66,7 +76,7 @@ MEASURES = (
     Measure("mouth width", "lower", "out", (61, 78), (13, 14)),
     Measure("mouth width, relative", "lower", "out", (61, 78), (13, 14), relative=True),
     Measure("lip corner", "lower", "up", (61, 78), _CORNERS),
-    Measure("lip corner, lopsided", "lower", "up", (61, 78), _CORNERS, lopsided=True),
+    Measure("lip corner, asymmetry", "lower", "up", (61, 78), _CORNERS, asymmetry=True),
     Measure("lip corner over nose", "lower", "up", (61, 78), (2, 129)),
     Measure("lip corner over upper lip", "lower", "up", (61, 78), (13, 82)),
     Measure("lip corner over lips", "lower", "up", (61, 78), (13, 14)),
@@ -87,12 +97,16 @@ POINTS = tuple(
 
 
 def measure_matrix() -> Tensor:
-    """(len(POINTS) * 2, len(MEASURES)): a flattened shape times this gives its measures."""
+    """Build the linear map from a shape to its measures: `shape.flatten() @ measure_matrix()`.
+
+    Returns:
+        (len(POINTS) * 2, len(MEASURES)) `float64`.
+    """
     matrix = torch.zeros(len(POINTS), 2, len(MEASURES), dtype=torch.float64)
     for column, measure in enumerate(MEASURES):
-        # Up is -y on both sides; out is -x on the picture's left and +x on its right.
-        axis, twin_sign = (1, -1.0) if measure.axis == "up" else (0, 1.0)
-        left, right = (-1.0, -twin_sign) if measure.lopsided else (-0.5, twin_sign / 2)
+        # Up is -y on both sides; out is -x on the image's left and +x on its right.
+        axis, right_sign = (1, -1.0) if measure.axis == "up" else (0, 1.0)
+        left, right = (-1.0, -right_sign) if measure.asymmetry else (-0.5, right_sign / 2)
         for points, sign in ((measure.points, 1), (measure.origin, -1)):
             for point in points:
                 for twin, side in ((point, left), (_MIRROR.get(point, point), right)):

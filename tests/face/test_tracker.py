@@ -51,9 +51,9 @@ def small(demo):
 @pytest.mark.parametrize("length", [0, 1, 2, 16, 17, 33])
 def test_every_frame_gets_one_row(tracker, demo, length):
     frames = [Frame(i / 25, image) for i, image in enumerate(demo[:length])]
-    stretches = list(tracker.track(frames, faces=2))
-    assert [t for first, _ in stretches for t in first.time_s] == [f.time_s for f in frames]
-    for first, second in stretches:
+    chunks = list(tracker.track(frames, faces=2))
+    assert [t for first, _ in chunks for t in first.time_s] == [f.time_s for f in frames]
+    for first, second in chunks:
         assert first.tracked.all()
         assert first.landmarks.shape == second.landmarks.shape == (len(first), 478, 3)
         assert first.faces.shape == second.faces.shape == (len(first), 200, 200)

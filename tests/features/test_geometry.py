@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from aupt.face.shape import template
+from aupt.face.landmarks import template
 from aupt.features.geometry import Geometry
 from aupt.features.measures import MEASURES, POINTS, measure_matrix
 
@@ -29,11 +29,11 @@ def test_measures_have_the_signs_that_their_names_say():
     assert values["lip corner"] < -0.5
 
 
-def test_a_mirror_changes_only_the_sign_of_the_lopsided_measures():
+def test_a_mirror_changes_only_the_sign_of_the_asymmetry_measures():
     shape = FACE + 0.02 * torch.randn(FACE.shape, generator=torch.Generator().manual_seed(0))
     values, twins = measured(shape), measured(mirrored(shape))
     for measure in MEASURES:
-        sign = -1 if measure.lopsided else 1
+        sign = -1 if measure.asymmetry else 1
         assert twins[measure.name] == pytest.approx(sign * values[measure.name], abs=1e-6)
 
 

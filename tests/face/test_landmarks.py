@@ -4,8 +4,7 @@ from scipy.spatial.transform import Rotation
 from torch.testing import assert_close
 
 from aupt.face import face_box, frontalise, head_pose
-from aupt.face.points import CHIN, FOREHEAD, LIPS, NOSE_TIP, OUTER_EYE_CORNERS
-from aupt.face.shape import template
+from aupt.face.landmarks import CHIN, FOREHEAD, LIPS, NOSE_TIP, OUTER_EYE_CORNERS, template
 
 TEMPLATE = template(torch.device("cpu"))
 
