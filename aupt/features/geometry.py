@@ -1,4 +1,4 @@
-"""Features of the landmarks: each measure, its offset from rest, and how it moves."""
+"""Geometric features: distances between landmarks, and how they change over time."""
 
 import torch
 from torch import Tensor, nn
@@ -12,12 +12,28 @@ _SMALLEST_REST = 0.02
 
 
 class Geometry(nn.Module):
-    """Describes frames by the shape of the face and its course, for video at ``fps``.
+    """Describes frames by the distances in `MEASURES`, and by how these change over time.
 
-    The features are ordered by view, then by measure. The views are: the value; its offset from
-    rest; the lowest and highest offset within 0.08 s; the change across the frame and into and
-    out of it; and for three spans, the value against the lowest and the highest before and after
-    it, with the depth of the dip and the height of the bump that these make.
+    Each measure gives `n_views` features, called its views. Features are ordered by view, then by
+    measure. The views are:
+
+    - the value, and its offset from the resting face;
+    - the lowest and the highest offset within 0.08 s;
+    - the change from 0.04, 0.08 and 0.16 s before the frame to as long after it;
+    - the change over the 0.04 s before the frame, and over the 0.04 s after it;
+    - for spans of 0.2, 0.5 and 1.5 s: how far the value lies above the minimum and below the
+      maximum of the span before and of the span after, and from these the height of a peak and
+      the depth of a dip at the frame.
+
+    Args:
+        fps: The frame rate, which turns those times into frames.
+
+    Example:
+        >>> from aupt.features.measures import POINTS
+        >>> shapes = torch.rand(50, len(POINTS), 2)
+        >>> frames, bounds = torch.tensor([7, 8]), torch.tensor([[0, 49], [0, 49]])
+        >>> Geometry(fps=25)(shapes, shapes[0], frames, bounds).shape
+        torch.Size([2, 918])
     """
 
     matrix: Tensor
@@ -32,31 +48,39 @@ class Geometry(nn.Module):
         self.n_views, self.n_features = len(names), len(names) * len(MEASURES)
         _, middle, longest = ([(span, side) for side in _SIDES] for span in _SPANS_S)
         self.still_views = [*map(names.index, ["value", "offset", "lowest", "highest", *longest])]
-        """Those that say where the face is."""
+        """The views that describe the face's current shape."""
         self.moving_views = [*map(names.index, ["offset", *_STEPS_S[1:], *middle])]
-        """Those that say where it is going."""
+        """The views that describe its movement."""
         self.register_buffer("matrix", measure_matrix(), persistent=False)
         self.register_buffer("relative", torch.tensor([m.relative for m in MEASURES]), False)
 
     def forward(self, shapes: Tensor, rest: Tensor, frames: Tensor, bounds: Tensor) -> Tensor:
-        """(N, n_features) for ``frames`` (N,) of ``shapes`` (T, P, 2), given the ``rest`` (P, 2).
+        """Compute the features of some frames.
 
-        ``bounds`` (N, 2) are the first and last frame that each may see: those of its tracked run.
+        Args:
+            shapes: (T, len(POINTS), 2) the frontal x and y of the landmarks in `POINTS`.
+            rest: (len(POINTS), 2) the same for the resting face.
+            frames: (N,) the frames to describe.
+            bounds: (N, 2) the first and last frame of each one's tracked run. No feature looks
+                beyond them.
+
+        Returns:
+            (N, n_features) `float32`.
         """
         reach = self.spans[-1]
         around = frames[:, None] + torch.arange(-reach, reach + 1, device=frames.device)
         needed, index = around.clamp(bounds[:, :1], bounds[:, 1:]).unique(return_inverse=True)
         resting = self._measure(rest)
         unit = torch.where(self.relative, resting.clamp_min(_SMALLEST_REST), 1)
-        course, resting = (self._measure(shapes[needed]) / unit)[index], resting / unit
+        series, resting = (self._measure(shapes[needed]) / unit)[index], resting / unit
 
-        now = course[:, reach]
-        near = course[:, reach - self.steps[1] : reach + self.steps[1] + 1]
+        now = series[:, reach]
+        near = series[:, reach - self.steps[1] : reach + self.steps[1] + 1]
         views = [now, now - resting, near.amin(1) - resting, near.amax(1) - resting]
-        views += [course[:, reach + step] - course[:, reach - step] for step in self.steps]
-        views += [now - course[:, reach - self.steps[0]], course[:, reach + self.steps[0]] - now]
+        views += [series[:, reach + step] - series[:, reach - step] for step in self.steps]
+        views += [now - series[:, reach - self.steps[0]], series[:, reach + self.steps[0]] - now]
         for span in self.spans:
-            sides = course[:, reach - span : reach + 1], course[:, reach : reach + span + 1]
+            sides = series[:, reach - span : reach + 1], series[:, reach : reach + span + 1]
             above = [now - side.amin(1) for side in sides]
             below = [side.amax(1) - now for side in sides]
             views += [*above, *below, torch.minimum(*above), torch.minimum(*below)]

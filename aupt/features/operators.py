@@ -1,4 +1,4 @@
-"""What turns a neighbourhood into a code. Every backend takes its numbers from here."""
+"""The LPQ and LBP operators, which turn a neighbourhood into a code. All backends read these."""
 
 import math
 from dataclasses import dataclass
@@ -13,7 +13,12 @@ AXES = "TYX"
 
 @dataclass(frozen=True)
 class LocalPhase:
-    """LPQ, equations 1-3 of Jiang et al. (2014), in the first `n_planes` of `PLANES`."""
+    """The constants of LPQ, equations 1-3 of Jiang et al. (2014).
+
+    Args:
+        kernel_size: The neighbourhood's (frames, height, width). W is any one of these.
+        n_planes: 1 for XY only, or 3 for XY, XT and YT.
+    """
 
     kernel_size: tuple[int, int, int]
     n_planes: int
@@ -35,22 +40,23 @@ class LocalPhase:
     def thresholds(self) -> tuple[float, ...]:
         """For each plane, the least response that sets a bit.
 
-        Equation 2 sets it at exactly 0, which is common (flat skin, repeated frames) and arrives
-        as rounding noise. In float32 that noise grows with the neighbourhood's area.
+        Equation 2 sets the bit for a response of exactly 0, which is common on flat skin and in
+        repeated frames. In floating point such a response is rounding noise of either sign, so
+        the threshold lies just below 0. In float32 the noise grows with the neighbourhood's area.
         """
         size = dict(zip(AXES, self.kernel_size, strict=True))
         return tuple(-1e-5 * math.prod(size[axis] for axis in plane) for plane in PLANES)
 
     @property
     def centre(self) -> int:
-        """A grey level that may be taken off every pixel, which halves float32's rounding error.
+        """A grey level to subtract from every pixel, which halves float32's rounding error.
 
         No response changes, as each filter sums to zero unless it is one pixel long.
         """
         return 0 if 1 in self.kernel_size[0 if self.n_planes > 1 else 1 :] else 128
 
     def filters(self, plane: str) -> Tensor:
-        """The plane's eight `conv3d` filters, least significant bit first."""
+        """Return a plane's `conv3d` weights (8, 1, t, y, x), least significant bit first."""
         first, second = (self._wave(axis) for axis in plane)
         waves = torch.broadcast_tensors(first, second, first * second, first * second.conj())
         basis = torch.stack(waves)
@@ -66,7 +72,13 @@ class LocalPhase:
 
 @dataclass(frozen=True)
 class LocalBinary:
-    """LBP with eight neighbours, numbered as in Zhao and Pietikäinen's LBP-TOP program."""
+    """The constants of LBP with eight neighbours, numbered as in Zhao and Pietikäinen's program.
+
+    Args:
+        kernel_size: The neighbourhood's (frames, height, width).
+        n_planes: 1 for XY only, or 3 for XY, XT and YT.
+        uniform: Whether patterns with more than two 0-1 transitions share one code.
+    """
 
     kernel_size: tuple[int, int, int]
     n_planes: int
@@ -86,7 +98,7 @@ class LocalBinary:
 
     @cached_property
     def labels(self) -> tuple[int, ...]:
-        """The code of each bit pattern. Those with over two changes around the circle share 0."""
+        """The code of each of the 256 bit patterns. Non-uniform patterns share code 0."""
         if not self.uniform:
             return tuple(range(256))
         smooth = [p for p in range(256) if (p ^ (p >> 1 | (p & 1) << 7)).bit_count() <= 2]
@@ -104,7 +116,7 @@ class LocalBinary:
         )
 
     def filters(self, plane: str) -> Tensor:
-        """The plane's eight `conv3d` filters: each neighbour less the centre."""
+        """Return a plane's `conv3d` weights (8, 1, t, y, x): each neighbour minus the centre."""
         shape = [n if axis in plane else 1 for axis, n in zip(AXES, self.kernel_size, strict=True)]
         t, y, x = (size // 2 for size in shape)
         filters = torch.zeros(8, 1, *shape, dtype=torch.float32)

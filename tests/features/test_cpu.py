@@ -34,7 +34,7 @@ def test_results_do_not_depend_on_the_threads(set_threads):
 def test_as_many_threads_work_at_once_as_torch_may_use(n_threads, set_threads):
     set_threads(n_threads)
     together, parts = threading.Barrier(n_threads, timeout=10), []
-    cpu._share(lambda part: (together.wait(), parts.append(part)), 100, 10**9)
+    cpu._run_in_threads(lambda part: (together.wait(), parts.append(part)), 100, 10**9)
     assert len(parts) == n_threads
     assert sorted(t for part in parts for t in range(100)[part]) == list(range(100))
 

@@ -1,4 +1,4 @@
-"""Runs the Numba kernels: cuts frames into tiles that fit the cache, and time among threads.
+"""Runs the Numba kernels: splits frames into tiles that fit the cache, and clips among threads.
 
 The kernels are serial and release the GIL. Numba's own thread pool would kill forked workers and
 reset torch's thread count.
@@ -19,11 +19,12 @@ from aupt.features.kernels.loops import LANES
 from aupt.features.operators import LocalPhase, Operator
 
 _TILE_HEIGHT, _TILE_WIDTH = 32, 256
-_FRAMES_PER_PASS = 64  # The tiles take turns on this many frames, which stay in the cache.
+_FRAMES_PER_PASS = 64  # All tiles of these frames are done while the frames are in the cache.
 _PIXELS_PER_THREAD = 2**17  # Less work than this does not pay for starting a thread.
 
 
 def codes(operator: Operator, video: Tensor) -> Tensor:
+    """Return the (planes, T, H, W) `uint8` codes of a (T, H, W) `uint8` video."""
     result = np.empty((operator.n_planes, *video.shape), np.uint8)
     no_counts = np.empty((0, 1, operator.n_planes * operator.n_codes), np.int16)
     _scan(operator, video, (1, 1), result, no_counts)
@@ -31,6 +32,7 @@ def codes(operator: Operator, video: Tensor) -> Tensor:
 
 
 def counts(operator: Operator, video: Tensor, blocks: tuple[int, int]) -> Tensor:
+    """Return the (T, blocks, planes, codes) histograms of a (T, H, W) `uint8` video."""
     # NumPy asks for huge pages, so its arrays are much cheaper to touch for the first time.
     dtype = _aligned(0, dtype=count_dtype((video.shape[1], video.shape[2]), blocks)).dtype
     shape = (len(video), blocks[0] * blocks[1], operator.n_planes * operator.n_codes)
@@ -48,9 +50,24 @@ def pool(
     planes: Tensor,
     areas: Tensor,
 ) -> Tensor:
-    """See `loops.slide`. `lengths` are those of its stretches."""
+    """Sum counts over windows of frames, and divide by the number of pixels counted.
+
+    The chosen bins are given in S segments, each of which lies within one histogram.
+
+    Args:
+        table: (T, features) counts.
+        bins: The columns of `table` to sum, or None for all.
+        start: (frames, planes) the first row of each window.
+        stop: (frames, planes) the row after its last.
+        lengths: (S,) the number of bins in each segment.
+        planes: (S,) each segment's plane.
+        areas: (S,) the number of pixels in each segment's block.
+
+    Returns:
+        (frames, bins) `float32` descriptors.
+    """
     edges = torch.cat([lengths.new_zeros(1), lengths.cumsum(0)])
-    counts, first, last, *stretches = (
+    counts, first, last, *segments = (
         tensor.contiguous().numpy() for tensor in (table, start, stop, edges, planes, areas)
     )
     chosen = None if bins is None else bins.contiguous().numpy()
@@ -58,9 +75,9 @@ def pool(
 
     def work(part: slice) -> None:
         sums = np.empty(result.shape[1], np.int32)
-        loops.slide(counts, chosen, first[part], last[part], *stretches, sums, result[part])
+        loops.slide(counts, chosen, first[part], last[part], *segments, sums, result[part])
 
-    _share(work, len(result), result.size // 4)
+    _run_in_threads(work, len(result), result.size // 4)
     return torch.from_numpy(result)
 
 
@@ -83,11 +100,14 @@ def _scan(
             for tile in tiles:
                 kernel(frames, start, stop, tile, scratch, codes, counts)
 
-    _share(work, len(frames), frames.size)
+    _run_in_threads(work, len(frames), frames.size)
 
 
-def _share(work: Callable[[slice], None], n_frames: int, n_pixels: int) -> None:
-    """Deal the frames to as many threads as torch may use. None outlives the call, or a fork."""
+def _run_in_threads(work: Callable[[slice], None], n_frames: int, n_pixels: int) -> None:
+    """Split the frames among as many threads as torch may use.
+
+    The threads end with the call, so the process can safely fork afterwards.
+    """
     n_threads = max(1, min(torch.get_num_threads(), n_frames, n_pixels // _PIXELS_PER_THREAD))
     own, *others = (slice(*ends) for ends in pairwise(block_edges(n_frames, n_threads)))
     with ThreadPoolExecutor(n_threads) as threads:

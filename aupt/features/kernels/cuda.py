@@ -28,12 +28,14 @@ _MIN_FRAMES = 8  # Per program, which filters Wt - 1 more frames than it codes.
 
 
 def codes(operator: Operator, video: Tensor) -> Tensor:
+    """Return the (planes, T, H, W) `uint8` codes of a (T, H, W) `uint8` video."""
     result = video.new_empty(operator.n_planes, *video.shape)
     _launch(operator, video, (1, 1), result)
     return result
 
 
 def counts(operator: Operator, video: Tensor, blocks: tuple[int, int]) -> Tensor:
+    """Return the (T, blocks, planes, codes) histograms of a (T, H, W) `uint8` video."""
     dtype = count_dtype((video.shape[1], video.shape[2]), blocks)
     parts = _parts(operator, video, blocks)
     shape = (len(video), blocks[0] * blocks[1], parts, operator.n_planes, operator.n_codes)

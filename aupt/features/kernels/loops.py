@@ -1,7 +1,8 @@
-"""The Numba kernels. Each takes one tile through a run of frames, keeping the last Wt in a ring.
+"""The Numba kernels. Each takes one tile of the image through consecutive frames.
 
-Taps are tuples, so that each kernel size is compiled with its loops unrolled. Indices are
-unsigned where it matters, which spares Numba's test for negative ones.
+The filters are Wt frames long, so the last Wt frames are kept in a ring buffer. Filter taps are
+tuples, so that each kernel size is compiled with its loops unrolled. Indices are unsigned where
+it matters, which skips Numba's test for negative ones.
 """
 
 from typing import Any, NamedTuple
@@ -29,6 +30,8 @@ _LAG = 4 * LANES
 
 
 class Tile(NamedTuple):
+    """A rectangle of the frame that is small enough for the cache."""
+
     top: int
     left: int
     height: int
@@ -40,8 +43,10 @@ class Tile(NamedTuple):
 
 
 class Scratch(NamedTuple):
+    """One thread's working memory."""
+
     pixels: Array  # (Wt, -): a ring of tiles with their margins.
-    spectra: Array  # (2, Wt, -): rings of 1-D transforms along x and y, three vectors for one.
+    spectra: Array  # (2, Wt, -): rings of 1-D transforms along x and y, as (sum, real, imaginary).
     bins: Array  # `Tile.bins` plus the codes of one plane.
     histograms: Array  # (a spare and `Tile.blocks`, planes, codes), flattened.
     offsets: Array  # From a pixel to its eight LBP neighbours in `pixels`.
@@ -169,6 +174,7 @@ def local_phase(
     codes: Array,
     counts: Array,
 ) -> None:
+    """Write one tile's LPQ `codes` or `counts`, whichever is not empty, for frames start:stop."""
     rt, ry, rx = len(taps_t) - 1, len(taps_y) - 1, len(taps_x) - 1
     depth, pitch, row = 2 * rt + 1, _pitch(tile, rx), 3 * tile.stride
     pixels, spectra, bins = scratch.pixels[0], scratch.spectra, scratch.bins
@@ -207,6 +213,7 @@ def local_binary(
     codes: Array,
     counts: Array,
 ) -> None:
+    """Write one tile's LBP `codes` or `counts`, whichever is not empty, for frames start:stop."""
     (rt, ry, rx), ring, bins = radii, scratch.pixels, scratch.bins
     depth, pitch, n_codes = 2 * rt + 1, _pitch(tile, rx), counts.shape[2] // len(neighbours)
     for t in range(start - 2 * rt, stop):
@@ -250,7 +257,7 @@ def slide(
 ) -> None:
     """Running sums of `counts` (T, features) over `start:stop` (frames, planes), normalised.
 
-    `edges` cut the features, or those that `bins` chooses, into stretches of one histogram each.
+    `edges` split the features, or those that `bins` chooses, into segments within one histogram.
     """
     for i in range(len(out)):
         for j in range(len(planes)):
