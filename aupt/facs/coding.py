@@ -1,4 +1,4 @@
-"""What a coder wrote about one clip."""
+"""The labels of one clip: which AU is in which phase, at which level, and when."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -30,7 +30,12 @@ class Segment:
 
 @dataclass(frozen=True, slots=True)
 class Coding:
-    """The labels of a clip of ``length`` frames. Where segments overlap, unknown prevails."""
+    """The labels of a clip of ``length`` frames, as segments. An unknown segment overrides others.
+
+    >>> coding = Coding(5, (Segment("AU12", Phase.APEX, 1, 2),))
+    >>> coding.phases("AU12").tolist()
+    [0, 2, 2, 0, 0]
+    """
 
     length: int
     segments: tuple[Segment, ...]
@@ -40,24 +45,27 @@ class Coding:
 
     @property
     def aus(self) -> set[str]:
-        """The AUs that the labels speak of."""
+        """The AUs that were coded or, if that is not recorded, those that have a segment."""
         if self.coded is not None:
             return set(self.coded)
         return {segment.au for segment in self.segments} - {EVERY_AU}
 
     def only(self, aus: Iterable[str]) -> "Coding":
-        """The same labels, with every other AU unknown."""
+        """A copy in which every AU but ``aus`` is unknown."""
         kept = frozenset(aus)
         return replace(self, coded=kept if self.coded is None else kept & self.coded)
 
     def within(self, start: int, end: int) -> "Coding":
-        """The same labels, with every frame before ``start`` or after ``end`` unknown."""
+        """A copy in which the frames before ``start`` and after ``end`` are unknown."""
         outside = [(0, start - 1), (end + 1, self.length - 1)]
         unknown = [Segment(EVERY_AU, Phase.UNKNOWN, a, b) for a, b in outside if a <= b]
         return replace(self, segments=(*self.segments, *unknown))
 
     def phases(self, target: str) -> Phases:
-        """A ``Phase`` per frame. A combination such as AU1+2 is active where all its AUs are."""
+        """(length,) the ``Phase`` of an AU in each frame.
+
+        A combination such as AU1+2 is active where all of its AUs are.
+        """
         parts = np.full((len(aus := split_target(target)), self.length), Phase.NEUTRAL, np.int8)
         for part, au in zip(parts, aus, strict=True):
             for frames, segment in self._layers(au):
@@ -66,7 +74,7 @@ class Coding:
         return np.select(held, _PRECEDENCE).astype(np.int8)
 
     def levels(self, target: str) -> NDArray[np.int8]:
-        """A ``Level`` per frame. A combination has that of its weakest AU."""
+        """(length,) the ``Level`` of an AU in each frame. A combination has its weakest AU's."""
         parts = np.zeros((len(aus := split_target(target)), self.length), np.int8)
         for part, au in zip(parts, aus, strict=True):
             for frames, segment in self._layers(au):

@@ -12,7 +12,10 @@ from aupt.facs.phases import Phase, Phases
 
 @dataclass(frozen=True)
 class Estimate:
-    """Arrays have a row per frame of the clip, and hold NaN where the face was not observed."""
+    """One AU's scores, intensities and events in one clip.
+
+    Arrays have a row per frame, and hold NaN where the face was not observed.
+    """
 
     score: NDArray[np.float64]
     """(T,) the probability that the AU is active."""
@@ -25,10 +28,12 @@ class Estimate:
 
     @property
     def observed(self) -> NDArray[np.bool_]:
+        """(T,) whether each frame has a score."""
         return ~np.isnan(self.score)
 
     @cached_property
     def phases(self) -> Phases:
+        """(T,) the ``Phase`` that the events give each frame; unknown where it was not observed."""
         phases = np.zeros(len(self.score), np.int8)
         for event in self.events:
             for phase, first, last in event.spans():

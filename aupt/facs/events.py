@@ -10,7 +10,10 @@ from aupt.facs.phases import Phase, Phases, runs
 
 @dataclass(frozen=True, slots=True)
 class Event:
-    """Frame numbers, both ends included."""
+    """One rise and fall of an AU, in frame numbers with both ends included.
+
+    ``apex`` is the first and last frame of the apex, or None if the phases were not coded.
+    """
 
     start: int
     end: int
@@ -18,10 +21,11 @@ class Event:
 
     @property
     def frames(self) -> slice:
+        """The event's frames, for indexing an array."""
         return slice(self.start, self.end + 1)
 
     def spans(self) -> list[tuple[Phase, int, int]]:
-        """The first and last frame of each phase that the event has."""
+        """The phases that the event has, in order, each with its first and last frame."""
         if self.apex is None:
             return [(Phase.ACTIVE, self.start, self.end)]
         first, last = self.apex
@@ -34,7 +38,9 @@ class Event:
 
 
 def find_events(phases: Phases) -> list[Event]:
-    """The events in a row of phases. A step back, such as a renewed onset, starts another.
+    """Group a phase per frame into events.
+
+    A return to an earlier phase, such as an onset after an offset, starts a new event.
 
     >>> find_events(np.array([0, 1, 2, 3, 1, 2, 2, 0]))
     [Event(start=1, end=3, apex=(2, 2)), Event(start=4, end=6, apex=(5, 6))]
@@ -54,6 +60,14 @@ def find_events(phases: Phases) -> list[Event]:
 
 
 def is_cut(event: Event, known: NDArray[np.bool_]) -> tuple[bool, bool]:
-    """Whether the event's start, and its end, border on the clip's edge or an unknown frame."""
+    """Whether an event may have begun earlier, and whether it may have gone on, than was seen.
+
+    Args:
+        event: The event.
+        known: (T,) whether each frame was observed.
+
+    Returns:
+        For its start and for its end, whether the next frame outside is unknown or off the clip.
+    """
     before, after = event.start - 1, event.end + 1
     return before < 0 or not known[before], after >= len(known) or not known[after]

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 
 class Level(IntEnum):
-    """A level as it was coded. A to E equal the numbers that databases use for them."""
+    """An AU's coded intensity. A to E have the values 1 to 5, as in the databases."""
 
     UNGRADED = 0
     A = 1
@@ -32,7 +32,11 @@ _SPELLINGS |= {f"{n}{zero}": Level(n) for n in range(6) for zero in ("", ".0", "
 
 
 def parse_level(text: str) -> Level:
-    """A level from A-E, 1-5 or low, medium, high. Nothing or 0 means not graded."""
+    """Parse a level: A-E, 1-5, or low, medium or high. An empty text or 0 means ungraded.
+
+    Raises:
+        ValueError: For any other text.
+    """
     try:
         return _SPELLINGS[text.strip().upper()]
     except KeyError:
@@ -40,10 +44,17 @@ def parse_level(text: str) -> Level:
 
 
 def to_scale(levels: NDArray[np.int8], steps: int) -> NDArray[np.int64]:
-    """Each ``Level``'s index in ``SCALES[steps]``, or -1 if it has none there."""
+    """Convert ``Level`` values to indices into ``SCALES[steps]``, or -1 where they have none.
+
+    >>> to_scale(np.array([Level.A, Level.C, Level.HIGH, Level.UNGRADED]), 3).tolist()
+    [0, 1, 2, -1]
+    """
     return place_on_scale(levels, steps).round().astype(np.int64)
 
 
 def place_on_scale(levels: NDArray[np.int8], steps: int) -> NDArray[np.float64]:
-    """The same with a fraction, so that of three levels A lies low in "low" and B high."""
+    """Convert ``Level`` values to fractional indices into ``SCALES[steps]``, or -1 for none.
+
+    On the scale of three, A and B both round to "low", but A lies below it and B above.
+    """
     return np.array(_PLACES[steps], np.float64)[levels]

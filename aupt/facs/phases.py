@@ -7,7 +7,10 @@ from numpy.typing import NDArray
 
 
 class Phase(IntEnum):
-    """The first four are the Markov model's states. An AU is active where its phase is above 0."""
+    """The temporal phase of an AU. It is active where the value is above 0.
+
+    The first four are the states of the hidden Markov model.
+    """
 
     NEUTRAL = 0
     ONSET = 1
@@ -24,7 +27,7 @@ Phases = NDArray[np.int8]
 
 
 def runs(values: NDArray[np.generic]) -> list[tuple[int, int]]:
-    """The first and last index of each stretch of equal values.
+    """Run-length encode a 1-D array: the first and last index of each run of equal values.
 
     >>> runs(np.array([0, 0, 1, 2, 2]))
     [(0, 1), (2, 2), (3, 4)]

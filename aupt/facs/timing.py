@@ -1,4 +1,4 @@
-"""Between frames and seconds."""
+"""Converting between frames and seconds."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ LONGEST_STEP_S = 1.0
 
 
 def frame_period(time_s: Times) -> float:
-    """The usual seconds from frame to frame; 1/25 for a single frame."""
+    """The usual time between frames in seconds, ignoring pauses; 1/25 for a single frame."""
     if len(time_s) < 2:
         return 1 / 25
     steps = np.diff(time_s)
@@ -21,19 +21,20 @@ def frame_period(time_s: Times) -> float:
 
 
 def frame_edges(time_s: Times) -> Times:
-    """(T + 1,) frame i is shown from ``edges[i]`` until ``edges[i + 1]``."""
+    """(T + 1,) the boundaries of the frames: frame i is shown from edge i until edge i + 1."""
     return np.append(time_s, time_s[-1] + frame_period(time_s))
 
 
 def before_pause(time_s: Times) -> NDArray[np.bool_]:
-    """The frames after which the recording pauses.
+    """(T,) whether the recording pauses after each frame.
 
-    They count as not observed: a frame lasts until the next, and its events would too.
+    Callers treat such a frame as not observed. It is shown until the next one, so an event in it
+    would otherwise last through the whole pause.
     """
     return np.diff(time_s, append=0) > max(LONGEST_STEP_S, 2 * frame_period(time_s))
 
 
 def nearest(times: Times, seconds: float) -> int:
-    """The index of the time that is closest to ``seconds``."""
+    """The index of the entry of the rising ``times`` that is closest to ``seconds``."""
     after = min(int(np.searchsorted(times, seconds)), len(times) - 1)
     return after - 1 if after and seconds - times[after - 1] <= times[after] - seconds else after

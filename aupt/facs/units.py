@@ -42,7 +42,10 @@ _LOWER_FACE = set(range(10, 38))
 
 
 def parse_au(text: str | int) -> str:
-    """The one spelling of an AU.
+    """Normalize an AU's name to the form AU12, or AU46L with a side.
+
+    Raises:
+        ValueError: If the text is not an AU.
 
     >>> [parse_au(text) for text in (12, "au 12", "AU012", "46l")]
     ['AU12', 'AU12', 'AU12', 'AU46L']
@@ -54,7 +57,10 @@ def parse_au(text: str | int) -> str:
 
 
 def parse_target(text: str | int) -> str:
-    """An AU, or several that a detector treats as one.
+    """Normalize the name of an AU, or of a combination that is detected as one, such as AU1+2.
+
+    Raises:
+        ValueError: If a part is not an AU.
 
     >>> parse_target("2 + au1")
     'AU1+2'
@@ -64,22 +70,22 @@ def parse_target(text: str | int) -> str:
 
 
 def split_target(target: str) -> list[str]:
-    """The AUs that make up a target such as AU1+2."""
+    """Split a combination such as AU1+2 into its AUs. A single AU gives a list of one."""
     return [parse_au(part) for part in target.split("+")]
 
 
 def sort_aus(aus: Iterable[str]) -> tuple[str, ...]:
-    """Each AU once, by number."""
+    """Sort normalized AU names by their number, and drop repeats."""
     return tuple(sorted(set(aus), key=lambda au: (_number(au), au)))
 
 
 def describe_au(au: str) -> str:
-    """The AU's name in FACS, or nothing for a rare one."""
+    """The AU's name in FACS, such as "lip corner puller", or "" for a rare AU."""
     return " + ".join(_NAMES.get(_number(part), "") for part in split_target(au))
 
 
 def region_of(au: str) -> Region:
-    """The part of the face in which an AU shows."""
+    """The half of the face in which an AU or a combination shows, or "whole" if it is both."""
     numbers = {_number(part) for part in split_target(au)}
     if numbers <= _UPPER_FACE:
         return "upper"

@@ -1,4 +1,4 @@
-"""Labels that come frame by frame, on their way to a ``Coding``."""
+"""Building a ``Coding`` from labels that come frame by frame."""
 
 import re
 from collections.abc import Iterable
@@ -14,7 +14,13 @@ _PHASES = {phase.name.lower(): phase for phase in Phase} | {"none": Phase.NEUTRA
 
 
 class Canvas:
-    """A phase and a level for each of ``aus`` in each frame. Any other AU is not coded."""
+    """A phase and a level for each AU in each frame, to be filled in and turned into a ``Coding``.
+
+    Args:
+        length: The number of frames.
+        aus: The AUs that were coded. Any other AU is unknown in the result.
+        fill: The phase of the frames that are never painted.
+    """
 
     def __init__(self, length: int, aus: Iterable[str], fill: Phase) -> None:
         self.length = length
@@ -22,9 +28,11 @@ class Canvas:
         self.levels = {au: np.zeros(length, np.int8) for au in self.phases}
 
     def paint(self, au: str, frames: Frames, phase: ArrayLike, level: ArrayLike = 0) -> None:
+        """Set an AU's phase and level in ``frames``, each to one value or to a value per frame."""
         self.phases[au][frames], self.levels[au][frames] = phase, level
 
     def coding(self) -> Coding:
+        """The labels as a ``Coding``, with a segment for each run of one phase and level."""
         segments = []
         for au, phases in self.phases.items():
             levels = self.levels[au] * (phases > Phase.NEUTRAL)
@@ -37,7 +45,10 @@ class Canvas:
 
 
 def parse_state(text: str) -> tuple[Phase, Level]:
-    """A phase, a level or both. A level alone means active, and 0 neutral.
+    """Parse a label that holds a phase, a level or both. A level alone means active, and 0 neutral.
+
+    Raises:
+        ValueError: If the text is empty, names two phases, or has a word that is neither.
 
     >>> parse_state("Apex (high)") == (Phase.APEX, Level.HIGH)
     True

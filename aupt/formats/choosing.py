@@ -1,4 +1,4 @@
-"""Which part is meant of a label file that covers several faces or videos."""
+"""Selecting one face's or one video's labels from a file that covers several."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -15,12 +15,28 @@ _SIDES: tuple[Side, Side] = ("left", "right")
 
 
 def choose_face(path: Path, cells: Collection[str], face: Face | None) -> set[str]:
-    """Those of the ``cells``, which name the file's faces, that mean ``face``."""
-    named = {cell: _face(path, cell) for cell in cells if cell}
+    """Find the names by which a label file refers to one face.
+
+    Args:
+        path: The file, for error messages.
+        cells: The face names that occur in it: numbers, "left" or "right", or "" for none.
+        face: The face that is wanted, or None if the file should have only one.
+
+    Returns:
+        Those of ``cells`` whose labels belong to that face. Empty if the file has none for it.
+
+    Raises:
+        InputError: If it is not clear whose some labels are, or which face is wanted.
+    """
+    named = {cell: _parse_face(path, cell) for cell in cells if cell}
     faces = set(named.values())
     if len(faces) > 1 and (face is None or "" in cells):
         listed = " and ".join(sorted(map(str, faces)))
-        advice = "say which is meant" if face is None else "some do not say which they are for"
+        advice = (
+            "say which is meant, with the manifest's face column or --face"
+            if face is None
+            else "some labels name no face, so add one to them"
+        )
         raise InputError(f"{path}: holds labels for the faces {listed}; {advice}")
     if face is None or not faces:
         return set(cells)
@@ -35,7 +51,7 @@ def choose_face(path: Path, cells: Collection[str], face: Face | None) -> set[st
     return own and own | {""}
 
 
-def _face(path: Path, cell: str) -> int | str:
+def _parse_face(path: Path, cell: str) -> int | str:
     if (text := cell.casefold().removesuffix(".0").removesuffix(",0")) in _SIDES:
         return text
     if not text.isdecimal():
@@ -44,7 +60,7 @@ def _face(path: Path, cell: str) -> int | str:
 
 
 def video_key(name: str) -> str:
-    """One spelling for a video's name.
+    """Normalize a video's name for comparison: lower case, forward slashes and no suffix.
 
     >>> video_key("'Day 1\\\\P01.MP4")
     'day 1/p01'
@@ -54,10 +70,22 @@ def video_key(name: str) -> str:
 
 
 def match_videos(path: Path, cells: Collection[str], videos: Mapping[str, str]) -> dict[str, str]:
-    """What a sheet calls each clip. ``videos`` has the clips' paths, by their names.
+    """Match the video names in a table to a study's videos.
 
-    The sheet may give fewer or more of a path's folders. A clip that it does not name has no
-    events, unless the sheet also names a video that is no clip: then one may be misspelt.
+    The table may give fewer or more of a path's folders than the study does.
+
+    Args:
+        path: The table's file, for error messages.
+        cells: The names in its ``video`` column.
+        videos: The path of each of the study's videos, by its name in the study.
+
+    Returns:
+        For each name in ``videos``, the ``video_key`` of its cell, or the name itself if the table
+        has no row for it.
+
+    Raises:
+        InputError: If a cell fits several videos, or if both a cell and a video are left without
+            a match, which suggests a typing mistake.
     """
     keys, matched = {video_key(cell) for cell in cells}, {}
     for name, video in videos.items():
@@ -73,10 +101,11 @@ def match_videos(path: Path, cells: Collection[str], videos: Mapping[str, str]) 
             fits = f"/{own}".endswith(f"/{key}") or key.endswith(f"/{own}")
             if fits and (owners.setdefault(key, own), matched.setdefault(name, key)) != (own, key):
                 raise InputError(f"{path}: several videos fit {key!r}; write their folders too")
-    strays, unnamed = keys - set(matched.values()), videos.keys() - matched.keys()
-    if strays and unnamed:
+    unmatched_cells, unmatched_videos = keys - set(matched.values()), videos.keys() - matched.keys()
+    if unmatched_cells and unmatched_videos:
         raise InputError(
-            f"{path}: no row is for the video {min(unnamed)!r}, though some are for"
-            f" {min(strays)!r}; correct the name, or if it has no event add a row with just that"
+            f"{path}: no row is for the video {min(unmatched_videos)!r}, though some are for"
+            f" {min(unmatched_cells)!r}; correct the name or, if the video has no events,"
+            " add a row that holds only its name"
         )
     return {name: matched.get(name, name) for name in videos}

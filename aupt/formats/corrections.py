@@ -29,15 +29,24 @@ from aupt.formats.files import read_xml
 from aupt.formats.recorded import ELAN, EVENTS, FRAMES, Recorded, beside, read_frames
 from aupt.formats.table import SPREADSHEET_SUFFIXES, Row, read_table
 
-_SLIP_S = 0.2
-"""Phases this close are of one event: a border dragged in ELAN leaves its neighbour behind."""
+_MAX_PHASE_GAP_S = 0.2
+"""Phases this close are one event: dragging a border in ELAN leaves a gap to its neighbour."""
 
 Labels = Mapping[tuple[int, str], Sequence[Segment]]
-"""By face and AU."""
+"""Segments by face and AU."""
 
 
 def read_corrected(stem: Path) -> Recorded:
-    """The events are those of ``events.csv`` or of the ``.eaf``, whichever has been corrected."""
+    """Read a video's result, with any corrections that a coder made to its events.
+
+    The events come from ``NAME.events.csv`` or from ``NAME.eaf``, whichever was edited.
+
+    Args:
+        stem: The result's path without a suffix, such as ``results/p01``.
+
+    Raises:
+        InputError: If a file cannot be read, or both were edited and now disagree.
+    """
     table, elan = beside(stem, EVENTS), beside(stem, ELAN)
     frames = read_frames(beside(stem, FRAMES))
     from_table = with_table(frames, table)
@@ -45,8 +54,8 @@ def read_corrected(stem: Path) -> Recorded:
     for copy in filter(Path.exists, map(table.with_suffix, sorted(SPREADSHEET_SUFFIXES))):
         if with_table(frames, copy).digest() != from_table.digest():
             raise InputError(
-                f"{copy}: its events differ from those of {table.name}, which is the one that"
-                " counts; save it as that CSV file, or move it away"
+                f"{copy}: its events differ from those of {table.name}, and aupt reads only that"
+                " file; save your changes as that CSV file, or move the spreadsheet away"
             )
     if not elan.exists():
         return from_table
@@ -66,12 +75,16 @@ def read_corrected(stem: Path) -> Recorded:
 
 
 def with_table(frames: Recorded, path: Path) -> Recorded:
-    """The frames, with the events of an ``events.csv``."""
+    """Add the events of the ``events.csv`` at ``path`` to a result from ``read_frames``.
+
+    Raises:
+        InputError: If a row is invalid, or names a face or an AU that the result lacks.
+    """
     table = read_table(path, is_event_header, "au and start_frame or start_s")
     problems, rows, labels = Problems(), defaultdict(list), {}
     for row in table.rows:
         with problems.at(row.place):
-            for key in _meant(row, frames):
+            for key in _targets(row, frames):
                 rows[key].append(row)
     for (face, au), own in rows.items():
         with problems.at(path):
@@ -84,8 +97,8 @@ def with_table(frames: Recorded, path: Path) -> Recorded:
     return _with_labels(frames, labels, path)
 
 
-def _meant(row: Row, frames: Recorded) -> list[tuple[int, str]]:
-    """The face and AU that a row is about. Without an AU it is about all."""
+def _targets(row: Row, frames: Recorded) -> list[tuple[int, str]]:
+    """The faces and AUs that a row applies to. A row without an AU applies to all AUs."""
     face = frames.number(row.integer("face"))
     aus = frames.faces[face].estimates
     if not row["au"]:
@@ -99,26 +112,28 @@ def _elan_labels(frames: Recorded, path: Path) -> Labels:
     labels: dict[tuple[int, str], list[Segment]] = {}
     for number, face in frames.faces.items():
         coding = read_elan(path, frames.time_s, number)
-        if strangers := {segment.au for segment in coding.segments} - set(face.estimates):
+        if extra_aus := {segment.au for segment in coding.segments} - set(face.estimates):
             raise InputError(
-                f"{path}: {min(strangers)} is not among this result's AUs,"
+                f"{path}: {min(extra_aus)} is not among this result's AUs,"
                 f" {', '.join(face.estimates)}"
             )
-        labels |= {(number, au): list(_tier(coding, au)) for au in face.estimates}
+        labels |= {(number, au): list(_merged_segments(coding, au)) for au in face.estimates}
     return labels
 
 
-def _tier(coding: Coding, au: str) -> Iterator[Segment]:
-    """A phase that is graded in several parts is one phase, at the highest level."""
+def _merged_segments(coding: Coding, au: str) -> Iterator[Segment]:
+    """One AU's segments, with adjacent ones of the same phase merged at their highest level."""
     if au not in coding.aus:
         yield Segment(au, Phase.UNKNOWN, 0, coding.length - 1)
-    held: list[Segment] = []
+    merged: list[Segment] = []
     for segment in (segment for segment in coding.segments if segment.au == au):
-        if held and (held[-1].phase, held[-1].end + 1) == (segment.phase, segment.start):
-            held[-1] = replace(held[-1], end=segment.end, level=max(held[-1].level, segment.level))
+        if merged and (merged[-1].phase, merged[-1].end + 1) == (segment.phase, segment.start):
+            merged[-1] = replace(
+                merged[-1], end=segment.end, level=max(merged[-1].level, segment.level)
+            )
         else:
-            held.append(segment)
-    yield from held
+            merged.append(segment)
+    yield from merged
 
 
 def _with_labels(frames: Recorded, labels: Labels, path: Path) -> Recorded:
@@ -132,11 +147,13 @@ def _with_labels(frames: Recorded, labels: Labels, path: Path) -> Recorded:
             for segment in unknown[au]:
                 known[segment.start : segment.end + 1] = False
             score, events = np.where(known, estimate.score, np.nan), []
-            for parts in _grouped((s for s in segments if known[s.start : s.end + 1].any()), edges):
+            for parts in _group_into_events(
+                (s for s in segments if known[s.start : s.end + 1].any()), edges
+            ):
                 events.append(event := _event(parts))
                 grades[au, event] = max(part.level for part in parts)
-                is_stub = event.apex is None and parts[0].phase != Phase.ACTIVE
-                if is_stub and not any(is_cut(event, ~np.isnan(score))):
+                lacks_apex = event.apex is None and parts[0].phase != Phase.ACTIVE
+                if lacks_apex and not any(is_cut(event, ~np.isnan(score))):
                     raise InputError(
                         f"{path}: the {parts[0].phase.name.lower()} of {au} at"
                         f" {edges[event.start]:.2f} s has no apex; add one, or delete it"
@@ -146,13 +163,13 @@ def _with_labels(frames: Recorded, labels: Labels, path: Path) -> Recorded:
     return Recorded(frames.time_s, faces)
 
 
-def _grouped(segments: Iterable[Segment], edges: Times) -> Iterator[list[Segment]]:
-    """The parts of each event. Unlike a phase per frame, segments keep two rows apart."""
+def _group_into_events(segments: Iterable[Segment], edges: Times) -> Iterator[list[Segment]]:
+    """Group segments into events: phases that follow in order, with hardly a gap, are one."""
     parts: list[Segment] = []
     for segment in sorted(segments, key=lambda segment: segment.start):
         if parts and not (
             parts[-1].phase < segment.phase < Phase.ACTIVE
-            and edges[segment.start] - edges[parts[-1].end + 1] <= _SLIP_S
+            and edges[segment.start] - edges[parts[-1].end + 1] <= _MAX_PHASE_GAP_S
         ):
             yield parts
             parts = []
@@ -162,7 +179,7 @@ def _grouped(segments: Iterable[Segment], edges: Times) -> Iterator[list[Segment
 
 
 def _event(parts: list[Segment]) -> Event:
-    """An onset that goes straight over into an offset peaks in its last frame."""
+    """The event that these segments make up. Without an apex, it peaks at the end of its onset."""
     apexes = [(part.start, part.end) for part in parts if part.phase == Phase.APEX]
     turn = (parts[0].end, parts[0].end) if len(parts) > 1 else None
     return Event(parts[0].start, parts[-1].end, apexes[0] if apexes else turn)

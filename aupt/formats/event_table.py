@@ -23,7 +23,9 @@ POINTS = ("start", "apex_start", "apex_end", "end")
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _RowEvent:
+    """One AU's event, with the table row that it came from."""
+
     row: Row
     code: Code
     event: Event
@@ -31,12 +33,17 @@ class _Entry:
     """Whether its row has other AUs too. AU1+2 may overlap AU1: a model can have both."""
 
     @property
-    def track(self) -> tuple[bool, bool, str]:
+    def overlap_key(self) -> tuple[bool, bool, str]:
+        """Events with the same key must not overlap."""
         return self.code.unknown, not self.combined, self.code.au
 
 
 def event_segments(code: Code, event: Event) -> Iterator[Segment]:
-    """The level is that of the apex."""
+    """Split an event into a segment per phase.
+
+    The code's level goes to the apex, or to the whole event if it has no phases. An unknown code
+    gives one unknown segment.
+    """
     if code.unknown:
         yield Segment(code.au, Phase.UNKNOWN, event.start, event.end)
         return
@@ -46,23 +53,35 @@ def event_segments(code: Code, event: Event) -> Iterator[Segment]:
 
 
 def is_event_header(columns: set[str]) -> bool:
+    """Whether a table with these column names has a row per event."""
     return "au" in columns and bool(columns & {"start_frame", "start_s"})
 
 
 def read_event_table(table: Table, time_s: Times) -> Coding:
+    """Convert a table with a row per event to a ``Coding``, in which other frames are neutral.
+
+    Args:
+        table: The rows of one face in one video.
+        time_s: (T,) the times of the video's frames.
+
+    Raises:
+        InputError: With a line for each row that is invalid or overlaps another of its AU.
+    """
     problems, edges = Problems(), frame_edges(time_s)
-    if vague := [table.titles[c] for c in ("apex", "apex_start", "apex_end") if c in table.titles]:
-        problems.append(f"{table.path}: end the heading {vague[0]} with its unit, _frame or _s")
-    entries: list[_Entry] = []
+    if unitless := [
+        table.titles[c] for c in ("apex", "apex_start", "apex_end") if c in table.titles
+    ]:
+        problems.append(f"{table.path}: the heading {unitless[0]} has no unit; add _frame or _s")
+    entries: list[_RowEvent] = []
     for row in table.rows:
         with problems.at(row.place):
-            entries += _entries(row, edges)
-    entries.sort(key=lambda entry: (entry.track, entry.event.start))
-    latest = 0  # The entry of this track that reaches furthest.
+            entries += _parse_row(row, edges)
+    entries.sort(key=lambda entry: (entry.overlap_key, entry.event.start))
+    latest = 0  # Of the entries with the current key, the one that ends last.
     for index, entry in enumerate(entries[1:], 1):
         before = entries[latest]
-        same = entry.track == before.track and not entry.code.unknown
-        if same and _abut(before, entry):
+        same = entry.overlap_key == before.overlap_key and not entry.code.unknown
+        if same and _touch(before, entry):
             entries[latest] = replace(before, event=_shortened(before.event))
         elif same and entry.event.start <= before.event.end:
             au, other = entry.code.au, before.row.number
@@ -75,13 +94,23 @@ def read_event_table(table: Table, time_s: Times) -> Coding:
 
 
 def frame_at(edges: Times, seconds: float, name: str) -> int:
+    """Find the frame that begins nearest to a time.
+
+    Args:
+        edges: (T + 1,) from ``frame_edges``.
+        seconds: The time.
+        name: The time's column, for the error message.
+
+    Raises:
+        ValueError: If the time is more than a frame past the video's end.
+    """
     if seconds > 2 * edges[-1] - edges[-2]:
         raise ValueError(f"{name} {seconds:g} is past the video's end ({edges[-1]:.3f} s)")
     return nearest(edges[:-1], seconds)
 
 
-def _abut(before: _Entry, entry: _Entry) -> bool:
-    """Coders who work in seconds end one event at the moment at which the next begins."""
+def _touch(before: _RowEvent, entry: _RowEvent) -> bool:
+    """Whether an event in seconds starts just as the one before ends, which is no overlap."""
     return (
         not entry.row["start_frame"] and before.event.start < before.event.end == entry.event.start
     )
@@ -94,7 +123,7 @@ def _shortened(event: Event) -> Event:
     )
 
 
-def _entries(row: Row, edges: Times) -> list[_Entry]:
+def _parse_row(row: Row, edges: Times) -> list[_RowEvent]:
     points = [_frame(row, point, edges) for point in POINTS]
     if points[1:3] == [None, None]:
         points[1:3] = [_frame(row, "apex", edges)] * 2
@@ -115,7 +144,7 @@ def _entries(row: Row, edges: Times) -> list[_Entry]:
     if any(level and code.level not in (level, Level.UNGRADED) for code in codes):
         raise ValueError(f"{row['au']} and the level {level.name} disagree; clear one of the two")
     codes = [Code(code.au, code.level or level, code.unknown or bool(status)) for code in codes]
-    return [_Entry(row, code, Event(start, end, apex), len(codes) > 1) for code in codes]
+    return [_RowEvent(row, code, Event(start, end, apex), len(codes) > 1) for code in codes]
 
 
 def _frame(row: Row, point: str, edges: Times) -> int | None:

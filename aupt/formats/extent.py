@@ -1,4 +1,4 @@
-"""What a label file tells of its video's time line, for when the video is not at hand."""
+"""Inferring a video's length and frame rate from its label file, when the video is not at hand."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,17 +14,28 @@ from aupt.formats.labels import label_table
 
 @dataclass(frozen=True)
 class Extent:
+    """How far a label file reaches. A field is None if the file does not tell."""
+
     last_frame: int | None = None
     last_s: float | None = None
-    """The latest that it names by number, and by time."""
     fps: float | None = None
+    """The frame rate that its frame numbers and times imply."""
     by_frame: bool = False
     """Whether it has a row per frame, and so reaches as far as the coding does."""
 
 
-def extent_of(path: Path) -> Extent:
+def extent_of(path: Path, video_path: Path | None = None) -> Extent:
+    """Read the last frame, the last time and the frame rate from a label file.
+
+    Args:
+        path: The label file.
+        video_path: The video that is meant, as for ``read_labels``.
+
+    Raises:
+        InputError: If the file cannot be read.
+    """
     if path.suffix.lower() == ".eaf":
-        ends = [a.end_s for tier in read_tiers(path) for a in tier.annotations]
+        ends = [a.end_s for tier in read_tiers(path, video_path) for a in tier.annotations]
         return Extent(last_s=max(ends, default=None))
     table, problems, cells = label_table(path), Problems(), []
     by_frame = not is_event_header(set(table.titles))

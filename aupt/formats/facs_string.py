@@ -14,6 +14,8 @@ _NOT_VISIBLE = {f"AU{number}" for number in range(70, 75)}
 
 @dataclass(frozen=True, slots=True)
 class Code:
+    """One AU of a FACS score, with its level. It is ``unknown`` if it could not be scored."""
+
     au: str
     level: Level = Level.UNGRADED
     unknown: bool = False
@@ -23,7 +25,13 @@ UNSCORABLE = Code(EVERY_AU, unknown=True)
 
 
 def parse_facs(text: str) -> list[Code]:
-    """The codes of a score. ``0`` has none; ``?`` and the codes 70 to 74 make every AU unknown.
+    """Split a FACS score into its AUs.
+
+    ``0`` has none. ``?`` and the visibility codes 70 to 74 give ``UNSCORABLE``, which makes every
+    AU unknown.
+
+    Raises:
+        ValueError: If a part is not an AU.
 
     >>> [(code.au, code.level.name) for code in parse_facs("1 + L12c")]
     [('AU1', 'UNGRADED'), ('AU12L', 'C')]

@@ -14,7 +14,7 @@ MAX_BYTES = 200_000_000
 
 @contextmanager
 def reading(place: Path | str) -> Iterator[None]:
-    """A file that cannot be opened is one input that failed, not the end of the job."""
+    """Turn an ``OSError`` within the block into an ``InputError`` that begins with ``place``."""
     try:
         yield
     except OSError as error:
@@ -22,6 +22,7 @@ def reading(place: Path | str) -> Iterator[None]:
 
 
 def read_bytes(path: Path) -> bytes:
+    """Read a file. Raises ``InputError`` if it cannot be opened or is larger than ``MAX_BYTES``."""
     with reading(path):
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: files larger than {MAX_BYTES // 10**6} MB are not read")
@@ -29,6 +30,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_xml(path: Path) -> Element:
+    """Parse an XML file and return its root. Raises ``InputError`` if it is damaged or unsafe."""
     try:
         return ElementTree.fromstring(read_bytes(path))
     except DefusedXmlException:

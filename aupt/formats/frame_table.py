@@ -15,34 +15,47 @@ from aupt.formats.event_table import frame_at
 from aupt.formats.facs_string import UNSCORABLE, parse_facs
 from aupt.formats.table import Table
 
-_WHEN = ("frame", "frame_from_1", "time_s")
+_TIME_COLUMNS = ("frame", "frame_from_1", "time_s")
 _AU_COLUMN = re.compile(r"((?:a[ud]_?)?\d+[lrtb]?)(?:_(phase|active|level|intensity))?")
-_WORDS = dict.fromkeys(("", "9", "9.0", "9,0", "?", "na", "n/a", "nan"), "unknown")
-_WORDS |= {"true": "active", "yes": "active", "x": "active", "false": "0", "no": "0"}
+_SYNONYMS = dict.fromkeys(("", "9", "9.0", "9,0", "?", "na", "n/a", "nan"), "unknown")
+_SYNONYMS |= {"true": "active", "yes": "active", "x": "active", "false": "0", "no": "0"}
 
 
 def is_frame_header(columns: set[str]) -> bool:
-    return not columns.isdisjoint(_WHEN) and ("au" in columns or any(map(_meaning, columns)))
+    """Whether a table with these column names has a row per frame."""
+    return not columns.isdisjoint(_TIME_COLUMNS) and (
+        "au" in columns or any(map(_parse_heading, columns))
+    )
 
 
 def read_frame_table(table: Table, time_s: Times) -> Coding:
-    """Frames without a row are unknown, and so are empty cells."""
+    """Convert a table with a row per frame to a ``Coding``.
+
+    Empty cells, frames without a row and AUs without a column are unknown.
+
+    Args:
+        table: The rows of one face in one video.
+        time_s: (T,) the times of the video's frames.
+
+    Raises:
+        InputError: If a cell is invalid, or the rows do not fit the video's frames.
+    """
     frames = _frames(table, time_s)
     columns: dict[str, dict[str, str]] = defaultdict(dict)
     for column, title in table.titles.items():
-        if meaning := _meaning(column):
+        if meaning := _parse_heading(column):
             au, kind = meaning
             if (other := columns[au].setdefault(kind, column)) != column:
                 raise InputError(f"{table.path}: {table.titles[other]} and {title} are both {au}")
     if not columns:
-        return _from_scores(table, frames, len(time_s))
+        return _read_facs_column(table, frames, len(time_s))
     problems, canvas = Problems(), Canvas(len(time_s), columns, Phase.UNKNOWN)
     for au, kinds in columns.items():
         with problems.at(table.path):
             canvas.paint(au, frames, *_read_au(table, kinds))
     problems.raise_any()
     if max(levels.max() for levels in canvas.levels.values()) == Level.A:
-        _drop_ones(table, columns, canvas)
+        _ungrade_binary_columns(table, columns, canvas)
     plain = [kinds[""] for kinds in columns.values() if "" in kinds]
     if any(not row[column] for row in table.rows for column in plain) and not any(
         (phases == Phase.NEUTRAL).any() for phases in canvas.phases.values()
@@ -54,7 +67,7 @@ def read_frame_table(table: Table, time_s: Times) -> Coding:
     return canvas.coding()
 
 
-def _meaning(column: str) -> tuple[str, str] | None:
+def _parse_heading(column: str) -> tuple[str, str] | None:
     """The AU that a column is about, and what it says of it."""
     if match := _AU_COLUMN.fullmatch(column):
         with suppress(ValueError):
@@ -62,7 +75,9 @@ def _meaning(column: str) -> tuple[str, str] | None:
     return None
 
 
-def _drop_ones(table: Table, columns: dict[str, dict[str, str]], canvas: Canvas) -> None:
+def _ungrade_binary_columns(
+    table: Table, columns: dict[str, dict[str, str]], canvas: Canvas
+) -> None:
     """In a table of only 0 and 1, a 1 says that the AU is there, not that it is weak."""
     for au, kinds in columns.items():
         if set(kinds) == {""} and not any("a" in row[kinds[""]].lower() for row in table.rows):
@@ -104,11 +119,11 @@ def _read_column(table: Table, column: str) -> tuple[NDArray[np.int8], NDArray[n
 
 @lru_cache(256)
 def _state(cell: str) -> tuple[Phase, Level]:
-    return parse_state(_WORDS.get(cell.casefold(), cell))
+    return parse_state(_SYNONYMS.get(cell.casefold(), cell))
 
 
-def _from_scores(table: Table, frames: NDArray[np.int64], length: int) -> Coding:
-    """One column holds each frame's FACS score. Every AU that a score lacks is absent."""
+def _read_facs_column(table: Table, frames: NDArray[np.int64], length: int) -> Coding:
+    """Read a table in which one column holds each frame's FACS score. Other AUs are absent."""
     problems, scores = Problems(), np.full(length, "", object)
     for frame, row in zip(frames, table.rows, strict=True):
         with problems.at(row.place):
@@ -126,7 +141,7 @@ def _from_scores(table: Table, frames: NDArray[np.int64], length: int) -> Coding
 def _frames(table: Table, time_s: Times) -> NDArray[np.int64]:
     """Each row's frame, counted from 0."""
     problems, edges = Problems(), frame_edges(time_s)
-    column = next(column for column in _WHEN if column in table.titles)
+    column = next(column for column in _TIME_COLUMNS if column in table.titles)
     numbers, timed = [], []
     for row in table.rows:
         with problems.at(row.place):
@@ -135,27 +150,29 @@ def _frames(table: Table, time_s: Times) -> NDArray[np.int64]:
             seconds = row.seconds("time_s")
             timed.append(-1 if seconds is None else frame_at(edges, seconds, "time_s"))
             numbers.append(timed[-1] if column == "time_s" else row.integer(column))
-    _raise_few(problems)
+    _raise_first(problems)
     frames, by_time = np.array(numbers, np.int64), np.array(timed, np.int64)
-    if column == "frame_from_1" or (column == "frame" and _from_1(table, frames, by_time, time_s)):
+    if column == "frame_from_1" or (
+        column == "frame" and _counts_from_1(table, frames, by_time, time_s)
+    ):
         frames -= 1
     seen: dict[int, str] = {}
-    for row, frame, due in zip(table.rows, frames.tolist(), timed, strict=True):
+    for row, frame, frame_by_time in zip(table.rows, frames.tolist(), timed, strict=True):
         with problems.at(row.place):
             if not 0 <= frame < len(time_s):
                 raise ValueError(f"frame {row[column]} is outside the video's {len(time_s)} frames")
-            if due not in (-1, frame):
+            if frame_by_time not in (-1, frame):
                 raise ValueError(
                     f"frame {row[column]} is at {time_s[frame]:.3f} s, but time_s is"
                     f" {row['time_s']}; clear one of the two"
                 )
             if (other := seen.setdefault(frame, row.number)) != row.number:
                 raise ValueError(f"this is the same frame as in {other}")
-    _raise_few(problems)
+    _raise_first(problems)
     return frames
 
 
-def _from_1(
+def _counts_from_1(
     table: Table, frames: NDArray[np.int64], timed: NDArray[np.int64], time_s: Times
 ) -> bool:
     """Whether the times or the video's length show that the first frame is called 1."""
@@ -171,8 +188,8 @@ def _from_1(
     return True
 
 
-def _raise_few(problems: Problems, shown: int = 3) -> None:
-    """One mistake, such as another video's table, can spoil thousands of rows."""
+def _raise_first(problems: Problems, shown: int = 3) -> None:
+    """Raise only the first problems: another video's table can spoil thousands of rows."""
     if len(problems) > shown:
         problems[shown - 1 :] = [f"{problems[shown - 1]} (and {len(problems) - shown} more rows)"]
     problems.raise_any()

@@ -1,4 +1,4 @@
-"""A label file of any kind, as a ``Coding``."""
+"""Reading a label file of any supported kind as a ``Coding``."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -54,7 +54,7 @@ def read_labels(
     """
     if _is_elan(path):
         return read_elan(path, time_s, face, video_path or (Path(video) if video else None))
-    table, by_video = _sheet(path, read_bytes(path))
+    table, by_video = _cached_table(path, read_bytes(path))
     if video is None and len(by_video) > 1:
         raise InputError(f"{path}: holds labels for {len(by_video)} videos; say which is meant")
     rows = by_video.get(video_key(video), []) if video and by_video else table.rows
@@ -65,13 +65,13 @@ def read_labels(
 
 
 def videos_in(path: Path) -> list[str]:
-    """The videos that a table names in its ``video`` column, if it has one."""
-    return [] if _is_elan(path) else list(_sheet(path, read_bytes(path))[1])
+    """The ``video_key`` of each video in a label table's ``video`` column, if it has one."""
+    return [] if _is_elan(path) else list(_cached_table(path, read_bytes(path))[1])
 
 
 def label_table(path: Path) -> Table:
-    """A label file's cells, under the usual names of their columns."""
-    return _sheet(path, read_bytes(path))[0]
+    """Read a label table's cells, with synonyms such as ``onset_frame`` renamed to aupt's names."""
+    return _cached_table(path, read_bytes(path))[0]
 
 
 def _is_elan(path: Path) -> bool:
@@ -79,8 +79,8 @@ def _is_elan(path: Path) -> bool:
 
 
 @lru_cache(2)
-def _sheet(path: Path, _content: bytes) -> tuple[Table, dict[str, list[Row]]]:
-    """Kept while its content stays the same, as a study's sheet is asked for once per video."""
+def _cached_table(path: Path, _content: bytes) -> tuple[Table, dict[str, list[Row]]]:
+    """A table, and its rows by video. Cached by content: a study's sheet is read for each video."""
     table = read_table(
         path, lambda row: is_event_header(row) or is_frame_header(row), _EXPECTED, _SYNONYMS
     )

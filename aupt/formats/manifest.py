@@ -65,10 +65,19 @@ class _Labels:
 def read_manifest(
     path: Path, labelled: bool = False, fps: float | None = None, problems: Problems | None = None
 ) -> list[Clip]:
-    """The manifest's clips. If ``labelled``, each needs a subject and a label file.
+    """Read the clips that a manifest lists. Their videos and label files are not opened yet.
 
-    ``fps`` serves the folders of frames whose rows give none. Faulty rows are an error, or are
-    left out and noted in ``problems`` if that is given.
+    Args:
+        path: The manifest, a CSV file or a spreadsheet. Its paths are relative to its folder.
+        labelled: Whether each row must have a subject and a label file.
+        fps: The frame rate of those folders of frames whose row gives none.
+        problems: If given, invalid rows are left out and noted here instead of being an error.
+
+    Returns:
+        A clip for each row, in order, each with a name of its own.
+
+    Raises:
+        InputError: If the table cannot be read, or with a line for each invalid row.
     """
     required = ("video", "subject", "labels") if labelled else ("video",)
     table = read_table(path, set(required).issubset, "the columns " + ", ".join(required))
@@ -79,8 +88,8 @@ def read_manifest(
             if missing := [column for column in required if not row[column]]:
                 raise ValueError(f"{' and '.join(missing)} must be given")
             # S01 and s01 as two subjects would put one person on both sides of a split.
-            subject = spellings.setdefault(("subject", _plain(row["subject"])), row["subject"])
-            fold = spellings.setdefault(("fold", _plain(row["fold"])), row["fold"])
+            subject = spellings.setdefault(("subject", _normalized(row["subject"])), row["subject"])
+            fold = spellings.setdefault(("fold", _normalized(row["fold"])), row["fold"])
             clips.append(_clip(table, row, subject, fold, fps))
     if not table.rows:
         found.append(f"{path}: the manifest lists no video")
@@ -88,14 +97,15 @@ def read_manifest(
         found.raise_any()
     else:
         problems.extend(found)
-    return _sharing_label_files(with_distinct_names(clips))
+    return _share_label_files(with_distinct_names(clips))
 
 
-def _plain(name: str) -> str:
+def _normalized(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def _sharing_label_files(clips: list[Clip]) -> list[Clip]:
+def _share_label_files(clips: list[Clip]) -> list[Clip]:
+    """Let the clips that name one label file share it, so that its video names are matched once."""
     own = {i: clip.labels for i, clip in enumerate(clips) if isinstance(clip.labels, _Labels)}
     files = {labels.file.path: labels.file for labels in own.values()}
     lefts = {(labels.file.path, labels.name) for labels in own.values() if labels.face == "left"}

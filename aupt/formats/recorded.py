@@ -1,4 +1,4 @@
-"""A clip's result as it stands on disk."""
+"""A video's result as it is stored in a results folder: its file names, and reading it back."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -25,14 +25,18 @@ TIMELINE, OVERLAY = ".timeline.png", ".overlay.mp4"
 
 @dataclass(frozen=True)
 class RecordedFace:
+    """One face's stored scores and events, by AU."""
+
     boxes: Values
     """(T, 3) the face's x, y and size."""
     estimates: Mapping[str, Estimate]
     grades: Mapping[tuple[str, Event], Level] = field(default_factory=dict)
+    """The level of each event, by AU and event."""
     unknown: Mapping[str, Sequence[Segment]] = field(default_factory=dict)
     """The stretches that a coder marked as unknown. The estimates have them as not observed."""
 
     def segments(self, au: str) -> Sequence[Segment]:
+        """An AU's events and unknown stretches as segments, in order and without overlap."""
         canvas = Canvas(len(self.boxes), [au], Phase.NEUTRAL)
         events = self.estimates[au].events
         own = [s for e in events for s in event_segments(Code(au, self.grades[au, e]), e)]
@@ -43,12 +47,24 @@ class RecordedFace:
 
 @dataclass(frozen=True)
 class Recorded:
+    """One video's result, read back from its files by ``read_frames`` or ``read_corrected``.
+
+    Attributes:
+        time_s: (T,) the times of the frames.
+        faces: By their number in the tables.
+        notes: What the user should know, such as which file's corrections were used.
+    """
+
     time_s: Times
     faces: Mapping[int, RecordedFace]
     notes: tuple[str, ...] = ()
 
     def number(self, face: int | None) -> int:
-        """The face that is meant, which need not be named if there is only one."""
+        """Check a face's number and return it. None stands for the only face.
+
+        Raises:
+            ValueError: If there is no such face, or ``face`` is None and there are several.
+        """
         if face is None and len(self.faces) == 1:
             return next(iter(self.faces))
         if face is None or face not in self.faces:
@@ -56,6 +72,7 @@ class Recorded:
         return face
 
     def events(self) -> pd.DataFrame:
+        """The events of all faces, with the columns of ``events.csv``."""
         tables = [
             events_table(number, self.time_s, face.estimates, face.grades)
             for number, face in self.faces.items()
@@ -63,10 +80,14 @@ class Recorded:
         return pd.concat(tables, ignore_index=True)
 
     def write_elan(self, path: Path, video: Path | None) -> None:
+        """Write the events as an ELAN file, with a tier per AU and face, linked to ``video``."""
         write_elan(path, self._tiers(), self.time_s, video, {DIGEST_PROPERTY: self.digest()})
 
     def digest(self) -> str:
-        """Of the events, whatever the file that they were read from looks like."""
+        """A short hash of the events, which is the same whichever file they were read from.
+
+        Exported ELAN files store it to tell later which file was edited, so it must never change.
+        """
         content = [
             (tier, int(segment.phase), segment.start, segment.end, int(segment.level))
             for tier, segments in self._tiers().items()
@@ -83,6 +104,7 @@ class Recorded:
 
 
 def beside(stem: Path, suffix: str) -> Path:
+    """The path of a result's file: ``results/p01`` and ``.eaf`` give ``results/p01.eaf``."""
     return stem.with_name(stem.name + suffix)
 
 
@@ -92,7 +114,11 @@ def nested_results(root: Path) -> list[Path]:
 
 
 def read_frames(path: Path) -> Recorded:
-    """A ``frames.csv``, with no events yet."""
+    """Read the scores and boxes of a ``frames.csv``. The result has no events yet.
+
+    Raises:
+        InputError: If the file cannot be read, or rows are missing.
+    """
     table = WideTable(path, {"frame", "time_s", "face"}.issubset, "frame, time_s and face")
     columns = [name.removesuffix("_score") for name in table.columns if name.endswith("_score")]
     measures = [f"{column}_{kind}" for column in columns for kind in ("score", "intensity")]

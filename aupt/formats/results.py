@@ -1,4 +1,4 @@
-"""The two tables that describe a face: one row a frame, and one row an event."""
+"""Building and writing the result tables, ``frames.csv`` and ``events.csv``."""
 
 import re
 from collections.abc import Mapping
@@ -33,7 +33,15 @@ def frames_table(
     placement: NDArray[np.floating],
     estimates: Mapping[str, Estimate],
 ) -> pd.DataFrame:
-    """``placement`` is (T, 6), in the order of ``PLACEMENT``."""
+    """Build one face's part of ``frames.csv``, with a row per frame.
+
+    Args:
+        face: The face's number.
+        time_s: (T,) the times of the frames.
+        tracked: (T,) whether the face was found.
+        placement: (T, 6) its box and head pose, in the order of ``PLACEMENT``.
+        estimates: By AU. Each gives a score, active, phase, intensity and level column.
+    """
     shown = np.where(tracked[:, None], placement.astype(float).round(1), np.nan)
     columns: dict[str, object] = {
         "frame": np.arange(len(time_s)),
@@ -61,9 +69,13 @@ def events_table(
     estimates: Mapping[str, Estimate],
     grades: Mapping[tuple[str, Event], Level] | None = None,
 ) -> pd.DataFrame:
-    """The events of all AUs, in the order in which they start.
+    """Build one face's part of ``events.csv``, with a row per event, ordered by their start.
 
-    ``grades`` are levels by AU and event, which count instead of those of the estimates.
+    Args:
+        face: The face's number.
+        time_s: (T,) the times of the frames.
+        estimates: By AU.
+        grades: A coder's level for each AU and event, to use instead of the estimated levels.
     """
     rows: list[tuple] = []
     for au, estimate in estimates.items():
@@ -99,6 +111,7 @@ def peak_frame(event: Event, estimate: Estimate) -> int:
 
 
 def level_name(level: Level) -> str | None:
+    """A level as the tables spell it, such as "C" or "high", or None if it is ungraded."""
     if level == Level.UNGRADED:
         return None
     return level.name if level <= Level.E else level.name.lower()
@@ -114,7 +127,7 @@ def _levels(estimate: Estimate) -> tuple[NDArray[np.int64], list[str]]:
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """The same bytes on every system, and no text that a spreadsheet would run as a formula."""
+    """Write a table as CSV, with the same bytes on every system and formulas escaped."""
     table = table.rename(columns=as_text)
     for name in [name for name, kind in table.dtypes.items() if kind in ("object", "str")]:
         table[name] = table[name].map(as_text)
@@ -122,7 +135,8 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 
 def as_text(cell: object) -> object:
-    """
+    """Put an apostrophe before text that a spreadsheet program would run as a formula.
+
     >>> [as_text(cell) for cell in ("=1+1", "-3.5", "007")]
     ["'=1+1", '-3.5', '007']
     """

@@ -59,7 +59,7 @@ def frame_numbers(cells: Values) -> NDArray[np.int64]:
 
 def check_distinct(frames: NDArray[np.int64]) -> None:
     """Raise ``ValueError`` if a frame occurs twice among the rows of one face."""
-    ordered = np.sort(frames)
+    ordered = np.sort(frames, kind="stable")  # The quickest for rows that are in order already.
     if len(twice := ordered[1:][np.diff(ordered) == 0]):
         raise ValueError(
             f"a face has two rows for frame {twice[0]}; keep each video in its own file"

@@ -29,7 +29,7 @@ _UNPACKING_ERRORS = (BadZipFile, NotImplementedError, zlib.error, ParseError, De
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """The stripped text of each cell, by column. A missing column reads as empty."""
+    """One row of a table. ``row[column]`` is the cell's stripped text, or "" if there is none."""
 
     place: str
     """The file and the row's number as a spreadsheet shows it."""
@@ -40,18 +40,22 @@ class Row:
 
     @property
     def number(self) -> str:
-        """As in "row 7"."""
+        """The row's number for messages, as in "row 7"."""
         return self.place.rpartition(", ")[2]
 
     def integer(self, column: str) -> int | None:
+        """The cell as a whole number, or None if it is empty. Raises ``ValueError`` otherwise."""
         return parse_integer(self[column], column) if self[column] else None
 
     def seconds(self, column: str) -> float | None:
+        """The cell as seconds, or None if it is empty. Raises ``ValueError`` otherwise."""
         return parse_seconds(self[column], column) if self[column] else None
 
 
 @dataclass(frozen=True)
 class Table:
+    """The rows below a table's header, without the empty ones."""
+
     path: Path
     titles: dict[str, str]
     """The heading as it was written, by column: ``{"start_frame": "Start Frame"}``."""
@@ -64,10 +68,17 @@ def read_table(
     expected: str,
     synonyms: Mapping[str, str] | None = None,
 ) -> Table:
-    """The table under the first row whose column names pass ``is_header``.
+    """Read a CSV file or a spreadsheet, skipping any title above its header.
 
-    ``expected`` describes that row, for the error raised when there is none. A column that is a
-    key of ``synonyms`` is renamed, unless the row has the other name too.
+    Args:
+        path: The file.
+        is_header: Says of a row's cells, as ``column_name`` spells them, whether it is the header.
+        expected: Describes the header, for the error raised when there is none.
+        synonyms: New names for columns. One is not applied if the header has the new name too.
+
+    Raises:
+        InputError: If the file cannot be read, has no such header, has two columns of one name,
+            or has rows longer than its header.
     """
     for grid in read_grids(path):
         numbered = enumerate(grid, 1)
@@ -81,7 +92,7 @@ def read_table(
 
 
 def column_name(title: str) -> str:
-    """One spelling for a heading.
+    """Normalize a heading: lower case, with an underscore between its words.
 
     >>> column_name(" Start (s)"), column_name("Apex-End Frame")
     ('start_s', 'apex_end_frame')
@@ -90,25 +101,29 @@ def column_name(title: str) -> str:
 
 
 def read_grids(path: Path) -> Iterator[Iterator[Sequence[str]]]:
-    """The grids of cells that the file may hold: one for each sheet, or for each separator."""
+    """Yield each way to read a file as rows of text: one per sheet, or one per CSV separator.
+
+    Raises:
+        InputError: If the file is neither UTF-8 text nor a readable spreadsheet.
+    """
     content = read_bytes(path)
-    with _explained(path):
+    with _as_input_error(path):
         if path.suffix.lower() in SPREADSHEET_SUFFIXES:
             yield from read_sheets(path, content)
         else:
             if "\0" in (text := content.decode("utf-8-sig")):
                 raise UnicodeError
-            yield from (_separated(path, text, separator) for separator in ",;\t|")
+            yield from (_csv_rows(path, text, separator) for separator in ",;\t|")
 
 
-def _separated(path: Path, text: str, separator: str) -> Iterator[list[str]]:
-    with _explained(path):
+def _csv_rows(path: Path, text: str, separator: str) -> Iterator[list[str]]:
+    with _as_input_error(path):
         lines = io.StringIO(text, newline=None)
         yield from csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _as_input_error(path: Path) -> Iterator[None]:
     try:
         yield
     except UnicodeError:

@@ -1,4 +1,4 @@
-"""Tables of numbers with a row per frame, which can be too large to read cell by cell."""
+"""Reading chosen columns of large CSV files, such as those with a row per frame."""
 
 import csv
 import io
@@ -40,6 +40,7 @@ class WideTable:
             for self._above, line in enumerate(islice(lines, _LINES_ABOVE_HEADER)):
                 self._separator = max(",;\t|", key=line.count)
                 titles = next(csv.reader([line], delimiter=self._separator, skipinitialspace=True))
+                self._titles = [title.strip() for title in titles]
                 self.columns = [column_name(title) for title in titles]
                 if is_header(set(self.columns)):
                     # In some locales OpenFace writes decimal commas, and ", " between its cells.
@@ -64,10 +65,13 @@ class WideTable:
         Raises:
             InputError: If a row is longer than the header, a cell is no number or no row is left.
         """
-        where = {self.columns.index(name): name for name in numbers + texts if name in self.columns}
+        # "FaceRectX" and "Face Rect X" are one heading.
+        indices = {name.replace("_", ""): i for i, name in reversed([*enumerate(self.columns)])}
+        wanted = {name.replace("_", ""): name for name in numbers + texts}
+        where = {indices[key]: name for key, name in wanted.items() if key in indices}
         table = self._parse(list(where), [index for index, name in where.items() if name in texts])
         columns = {
-            name: table[index].to_numpy() if name in texts else self._numbers(table[index], name)
+            name: table[index].to_numpy() if name in texts else self._numbers(table[index], index)
             for index, name in where.items()
         }
         filled = ~np.all([pd.isna(column) for column in columns.values()], 0)
@@ -106,7 +110,7 @@ class WideTable:
     def _place(self, index: int) -> str:
         return f"{self.path}, row {index + self._above + 2}"
 
-    def _numbers(self, cells: pd.Series, name: str) -> NDArray[np.float64]:
+    def _numbers(self, cells: pd.Series, index: int) -> NDArray[np.float64]:
         if pd.api.types.is_numeric_dtype(cells):
             return cells.to_numpy(float)
         texts = cells.fillna("").astype(str).str.strip()
@@ -115,8 +119,8 @@ class WideTable:
         numbers = pd.to_numeric(plain, errors="coerce")
         if len(wrong := np.flatnonzero(numbers.isna() & (texts != ""))):
             raise InputError(
-                f"{self._place(wrong[0])}:"
-                f" {name} is {texts[wrong[0]]!r}, which is not a number like 1234.5"
+                f"{self._place(wrong[0])}: {self._titles[index]} is {texts[wrong[0]]!r},"
+                " which is not a number like 1234.5"
             )
         return numbers.to_numpy(float)
 

@@ -1,4 +1,4 @@
-"""The sheets of a workbook, whose few bytes can stand for more cells than memory holds."""
+"""Reading spreadsheets, with size limits: a small file can expand to more than memory holds."""
 
 import io
 from collections.abc import Iterator
@@ -19,7 +19,15 @@ _ODS_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
 
 
 def read_sheets(path: Path, content: bytes) -> Iterator[Iterator[list[str]]]:
-    """Each sheet's rows, with their cells as text."""
+    """Yield each sheet of a workbook as rows of text.
+
+    Args:
+        path: The file, for error messages.
+        content: Its bytes.
+
+    Raises:
+        InputError: If it unpacks to more than ``MAX_BYTES``, or a sheet has over ``MAX_CELLS``.
+    """
     if is_zipfile(io.BytesIO(content)):
         with ZipFile(io.BytesIO(content)) as archive:
             if sum(part.file_size for part in archive.infolist()) > MAX_BYTES:
@@ -34,7 +42,7 @@ def read_sheets(path: Path, content: bytes) -> Iterator[Iterator[list[str]]]:
 
 
 def _check_ods(path: Path, content: IO[bytes]) -> None:
-    """Calamine writes out the repeated rows and cells of an ``.ods`` as it opens the file."""
+    """Check the size of an ``.ods`` before Calamine opens it and expands its repeated cells."""
     row = column = rows = columns = 0
     used = False
     for _, element in iterparse(content):

@@ -106,7 +106,7 @@ def test_every_problem_is_named_with_its_row(read):
     [
         ("au,start_frame,end_frame,start_s,end_s\n12,1,5,0.2,0.2", "clear one of the two"),
         ("au,start,end\n12,1,5", "no header row with au, start_frame"),
-        ("au,start_frame,apex,end_frame\n12,1,3,5", "with its unit"),
+        ("au,start_frame,apex,end_frame\n12,1,3,5", "has no unit"),
         ("au;start_frame;end_frame\n12;1;1.005", "thousands"),
         ("au,start_s,end_s\n12,0,08,0,28", "more cells"),
         ("au,start_s,end_s,END S\n12,0,0.2,0.3", "more than one column"),

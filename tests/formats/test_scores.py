@@ -105,6 +105,12 @@ def test_false_boxes_make_no_second_person(read, extra, words):
     assert words in scores.notes[0]
 
 
+def test_headings_with_spaces_still_give_the_boxes(read):
+    table = pd.concat([pyfeat(100, 0.2), pyfeat(400, 0.9)])
+    table.columns = table.columns.str.replace("Face", "Face ").str.replace("Rect", "Rect ")
+    assert seen(read(table)) == {0: {0.2: 60}, 1: {0.9: 60}}
+
+
 def test_two_trackers_on_one_face(read):
     second = openface(155, 0.8, 1).assign(confidence=0.88)[20:]
     assert seen(read(openface(150, 0.4), second)) == {0: {0.4: 60}}
@@ -161,3 +167,17 @@ def test_rows_that_only_look_longer(tmp_path, changes):
     body = body.translate(str.maketrans(changes))
     (tmp_path / "a.csv").write_text(f"{header.replace(',', ', ')}\n{body}")
     assert seen(read_file(tmp_path / "a.csv")) == {0: {0.5: 60}}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_three_restless_people_with_gaps_and_ids_dealt_anew_in_each_frame(read, seed):
+    rng = np.random.default_rng(seed)
+    ids = rng.permuted(np.tile([0, 1, 2], (len(FRAMES), 1)), axis=1)
+    pan, values = rng.normal(0, 15, len(FRAMES)).cumsum(), [0.4, 0.6, 0.8]
+    tables = [
+        openface(300 * i + pan + rng.normal(0, 8, len(FRAMES)), value, ids[:, i])
+        for i, value in enumerate(values)
+    ]
+    tables = [table[rng.random(len(FRAMES)) > 0.2] for table in tables]
+    expected = [{value: len(table)} for value, table in zip(values, tables, strict=True)]
+    assert sorted(seen(read(*tables)).values(), key=min) == expected

@@ -146,7 +146,7 @@ def test_a_folder_with_files_that_fail(tmp_path, aupt_cli):
     for _ in range(2):  # The second run must not take the results for scores.
         run = aupt_cli("segment", tmp_path, "-o", tmp_path / "out")
         assert (run.status, run.err.count("give --fps"), run.err.count("error:")) == (1, 2, 3)
-    assert "typo.csv, row 2: au12_r is 'x'" in run.err
+    assert "typo.csv, row 2: AU12_r is 'x'" in run.err
     events = summary_of(tmp_path / "out", "au", "video")["events"]["AU12"]
     assert events.dropna().to_dict() == {"good": 1}
     assert len(events) == 4
