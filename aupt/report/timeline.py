@@ -1,41 +1,43 @@
-"""The timeline picture: a lane per AU with its score and its phases, wrapped like lines of text."""
+"""The timeline: a lane per AU with its score and its phases, wrapped like lines of text."""
 
-import math
+import pickle
 from collections.abc import Sequence
 from functools import lru_cache
 
+import matplotlib as mpl
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.image import BboxImage
 from matplotlib.lines import Line2D
-from matplotlib.patches import PathPatch, Rectangle
-from matplotlib.path import Path
-from matplotlib.textpath import TextPath
-from matplotlib.transforms import Affine2D, Bbox, Transform, TransformedBbox
+from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Bbox, TransformedBbox
 from numpy.typing import NDArray
 
-from aupt.facs import Phase, Phases, Times, describe_au, frame_edges, runs
+from aupt.facs import Phase, Phases, Times, describe_au, frame_edges
 from aupt.report.colours import COLOURS, INK
+from aupt.report.lettering import CachedText
 
 # In inches.
 _WIDTH, _LEFT, _RIGHT, _HEAD, _AXIS, _LANE, _THIN_LANE = 11.0, 1.6, 0.3, 0.9, 0.4, 0.5, 0.22
-_TEXT = 9 / 72
 _SPAN = _WIDTH - _LEFT - _RIGHT
-_DPI, _FILLED = 110, 0.8
-_LINE_S = (60, 120, 300, 600, 1200, 1800, 3600, 7200)
-_LINES = 12
-"""A clip of more than 90 s is wrapped, at the first of ``_LINE_S`` that needs no more lines."""
-_TICK_S = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1200)
+_DPI, _FONT_SIZE = 100, 9
+_FILLED = 0.8
+"""The share of a lane's height that a score of 1 reaches."""
+_ROW_S = (60, 120, 300, 600, 1200, 1800, 3600, 7200)
+_MAX_ROWS = 12
+"""A clip of more than 90 s is wrapped, at the first of ``_ROW_S`` that needs no more rows."""
 _KEY = {
     "onset": Phase.ONSET,
     "apex": Phase.APEX,
     "offset": Phase.OFFSET,
     "not observed": Phase.UNKNOWN,
 }
+_GREY = mpl.colormaps["gray"]
+_RGBA = to_rgba_array([COLOURS.get(phase, "none") for phase in sorted(Phase)])
 
 
 def plot_timeline(
@@ -45,126 +47,156 @@ def plot_timeline(
     unchecked: Sequence[str],
     portraits: Sequence[NDArray[np.uint8] | None],
 ) -> Figure:
-    """A panel for each face of a frames table.
+    """Plot each AU's score over time, on a band coloured by phase.
 
-    It is drawn straight on the figure: axes with their ticks would take longer than predicting a
-    short clip does.
+    Args:
+        title: The clip's name.
+        frames: A table with the columns of ``frames.csv``.
+        aus: The AUs to show, from top to bottom.
+        unchecked: Those of them to mark as not checked on real people.
+        portraits: For each face, a grey image (H, W) of who was followed, or None.
+
+    Returns:
+        A figure with an ``Axes`` for each face or, if the clip is longer than 90 s, for each face
+        and row. Their x is in seconds, and their y ticks are the AUs.
     """
     faces = frames.groupby("face")
     edges = frame_edges(np.unique(frames["time_s"]))
-    line_s = edges[-1]
-    if line_s > 90:
-        line_s = next((s for s in _LINE_S if s * _LINES >= edges[-1] - 1), line_s / _LINES)
-    # A last frame or two past the full minute are not worth a line.
-    starts = np.arange(0, max(edges[-1] - line_s / 200, line_s / 2), line_s)
-    lane = _LANE if len(starts) == 1 else _THIN_LANE
-    line = lane * len(aus) + _AXIS
-    panel = _HEAD + line * len(starts)
-    sheet = _Sheet(panel * len(faces) + 0.1)
+    row_s = edges[-1]
+    if row_s > 90:
+        row_s = next((s for s in _ROW_S if s * _MAX_ROWS >= edges[-1] - 1), row_s / _MAX_ROWS)
+    # A last frame or two past the full minute are not worth a row.
+    starts = np.arange(0, max(edges[-1] - row_s / 200, row_s / 2), row_s)
+    names = tuple(
+        au + " (unchecked)" * (au in unchecked) + f"\n{describe_au(au)}" * (len(starts) == 1)
+        for au in aus
+    )
+    style = str([*dict.values(mpl.rcParams)])
+    figure = pickle.loads(_pickled_layout(names, len(faces), len(starts), style))
+
     for index, (face, table) in enumerate(faces):
-        portrait = portraits[index] if index < len(portraits) else None
-        sheet.head(index * panel, f"{title}, face {face}" if len(faces) > 1 else title, portrait)
-        for number, start in enumerate(starts):
-            top = index * panel + _HEAD + number * line
-            last = len(edges) if start == starts[-1] else np.searchsorted(edges, start + line_s)
-            shown = slice(np.searchsorted(edges, start, "right") - 1, last)
-            x = (_LEFT + _SPAN * (edges[shown.start : last + 1] - start) / line_s).clip(
-                _LEFT, _WIDTH
-            )
-            for place, au in enumerate(aus):
-                name = au + " (unchecked)" * (au in unchecked)
-                name += f"\n{describe_au(au)}" if lane == _LANE else ""
-                phases = table[f"{au}_phase"].cat.codes.to_numpy()[shown]
-                score = table[f"{au}_score"].to_numpy()[shown]
-                sheet.lane(top + place * lane, lane * _FILLED, name, x, phases, score)
-            sheet.axis(top + lane * len(aus), start, min(start + line_s, edges[-1]), line_s)
-    return sheet.figure
+        rows = figure.axes[index * len(starts) :][: len(starts)]
+        heading = f"{title}, face {face}" if len(faces) > 1 else title
+        _draw_heading(rows[0], heading, portraits[index] if index < len(portraits) else None)
+        phases = np.array([table[f"{au}_phase"].array.codes for au in aus])
+        scores = np.array([table[f"{au}_score"].to_numpy() for au in aus])
+        for axes, start in zip(rows, starts, strict=True):
+            first = np.searchsorted(edges, start, "right") - 1
+            stop = len(table) if start == starts[-1] else np.searchsorted(edges, start + row_s)
+            axes.set_xlim(start, start + row_s)
+            if len(starts) > 1:
+                steps = 5 if row_s in (300, 600, 1200) else 6  # Round numbers on a clock.
+                axes.set_xticks(np.linspace(start, start + row_s, steps + 1))
+            _draw_lanes(axes, edges[first : stop + 1], phases[:, first:stop], scores[:, first:stop])
+    return figure
 
 
 def draw_phases(axes: Axes, edges: Times, phases: Phases, bottom: float, height: float) -> None:
-    """A band that is coloured wherever the phase is not neutral."""
-    axes.add_collection(_band(edges, phases, bottom, height), autolim=False)
+    """Draw a band that is coloured wherever the phase is not neutral.
 
-
-def _band(edges: Times, phases: Phases, bottom: float, height: float) -> PolyCollection:
-    spans = [(first, last) for first, last in runs(phases) if phases[first] != Phase.NEUTRAL]
+    Args:
+        axes: Where to draw. Its limits stay as they are.
+        edges: (T + 1,) the times at which the frames begin, and the last one ends.
+        phases: (T,) each frame's phase, or (lanes, T) for several bands, each 1 below the last.
+        bottom: The y of the first band's lower edge.
+        height: Each band's height.
+    """
+    phases = np.atleast_2d(phases)
+    changes = phases[:, 1:] != phases[:, :-1]
+    always = np.ones((len(phases), 1), bool)
+    coloured = phases != Phase.NEUTRAL
+    lane, first = np.nonzero(np.hstack([always, changes]) & coloured)
+    _, last = np.nonzero(np.hstack([changes, always]) & coloured)
+    x = edges[np.stack([first, last + 1, last + 1, first], 1)]
+    y = bottom - lane[:, None] + [0, 0, height, height]
     # Apexes last and all with a hairline, so that a blink shows at any scale.
-    spans.sort(key=lambda span: phases[span[0]] == Phase.APEX)
-    top = bottom + height
-    boxes = [
-        [(edges[a], bottom), (edges[b + 1], bottom), (edges[b + 1], top), (edges[a], top)]
-        for a, b in spans
-    ]
-    colours = [COLOURS[Phase(phases[first])] for first, _ in spans]
-    return PolyCollection(boxes, facecolors=colours, edgecolors=colours, lw=0.4)
+    order = np.argsort(phases[lane, first] == Phase.APEX, kind="stable")
+    colours = _RGBA[phases[lane, first][order] - min(Phase)]
+    boxes = PolyCollection(np.dstack([x, y])[order], facecolors=colours, edgecolors=colours, lw=0.4)
+    axes.add_collection(boxes, autolim=False)
 
 
-class _Sheet:
-    """A figure whose coordinates are inches from its top left corner."""
-
-    def __init__(self, height: float) -> None:
-        self.figure = Figure((_WIDTH, height), dpi=_DPI)
-        # Jupyter takes a figure without axes or lines for empty, and shows nothing.
-        self.figure.lines.append(Line2D([], [], figure=self.figure))
-        flip = Affine2D().scale(1 / _WIDTH, -1 / height).translate(0, 1)
-        self._inches: Transform = flip + self.figure.transFigure
-
-    def head(self, top: float, title: str, portrait: NDArray[np.uint8] | None) -> None:
-        printable = title.encode(errors="replace").decode()
-        style = {"size": 12, "weight": "bold", "va": "center", "parse_math": False}
-        self.figure.text(_LEFT, top + 0.28, printable, style, transform=self._inches)
-        for place, (name, phase) in enumerate(_KEY.items()):
-            x = _LEFT + 0.95 * place
-            self._add(Rectangle((x, top + 0.55), 0.25, 0.12, color=COLOURS[phase]))
-            self._text(x + 0.32, top + 0.61, name)
-        self._add(Line2D([_LEFT + 4.3, _LEFT + 4.55], [top + 0.61] * 2, color=INK, lw=0.8))
-        self._text(_LEFT + 4.62, top + 0.61, "score, 0 to 1")
-        if portrait is not None:
-            box = Bbox.from_extents(_LEFT - 0.8, top + 0.8, _LEFT - 0.1, top + 0.1)
-            image = BboxImage(TransformedBbox(box, self._inches))
-            image.set_data(np.dstack([portrait[::-1]] * 3))  # The inches run downwards.
-            self.figure.add_artist(image)
-
-    def lane(
-        self, top: float, height: float, name: str, x: Times, phases: Phases, score: NDArray
-    ) -> None:
-        self._text(_LEFT - 0.08, top + height / 2, name, align=1)
-        self._add(_band(x, phases, top, height))
-        middles, width = (x[:-1] + x[1:]) / 2, 0.8
-        if (step := round(len(score) / (_DPI * (x[-1] - x[0])))) > 1:
-            # Where frames share a pixel, their mean: a line through each would hide the phases.
-            firsts = np.arange(0, len(score), step)
-            middles, score, width = middles[firsts], np.add.reduceat(score, firsts) / step, 0.4
-        self._add(Line2D(middles, top + height * (1 - score), color=INK, lw=width))
-
-    def axis(self, top: float, start: float, end: float, line_s: float) -> None:
-        step = next((s for s in _TICK_S if line_s / s <= 10), line_s / 10)
-        ticks = start + step * np.arange(math.floor((end - start) / step + 1e-6) + 1)
-        *places, right = _LEFT + _SPAN * (np.append(ticks, end) - start) / line_s
-        strokes = [[(_LEFT, top), (right, top)], *([(x, top), (x, top + 0.05)] for x in places)]
-        self._add(LineCollection(strokes, colors=INK, lw=0.8))
-        by_clock = line_s >= 60
-        for x, tick in zip(places, ticks, strict=True):
-            label = f"{tick // 60:.0f}:{tick % 60:02.0f}" if by_clock else f"{tick:g}"
-            self._text(x, top + 0.16, label, align=0.5)
-        self._text(_LEFT - 0.3, top + 0.16, "min:s" if by_clock else "seconds", align=1)
-
-    def _add(self, artist: Artist) -> None:
-        artist.set_transform(self._inches)
-        self.figure.add_artist(artist)
-
-    def _text(self, x: float, y: float, text: str, align: float = 0) -> None:
-        """Lines centred on ``y``, with the share ``align`` of each to the left of ``x``."""
-        lines = text.splitlines()
-        for number, line in enumerate(lines):
-            outline, width = _outline(line)
-            base = y + _TEXT * (0.36 + 1.2 * (number - (len(lines) - 1) / 2))
-            placed = np.asarray(outline.vertices) * (1, -1) + (x - align * width, base)
-            self._add(PathPatch(Path(placed, outline.codes), color="k", lw=0.1, label=line))
+def _draw_lanes(axes: Axes, edges: Times, phases: Phases, scores: NDArray) -> None:
+    draw_phases(axes, edges, phases, -_FILLED / 2, _FILLED)
+    times, width = (edges[:-1] + edges[1:]) / 2, 0.8
+    pixels = _DPI * _SPAN * (edges[-1] - edges[0]) / np.ptp(axes.get_xlim())
+    if (step := round(len(times) / pixels)) > 1:
+        # Where frames share a pixel, their mean: a line through each would hide the phases.
+        firsts = np.arange(0, len(times), step)
+        times, scores, width = times[firsts], np.add.reduceat(scores, firsts, 1) / step, 0.4
+    for lane, (line, score) in enumerate(zip(axes.lines, scores, strict=True)):
+        line.set_data(times, _FILLED * (score - 0.5) - lane)
+        line.set_linewidth(width)
 
 
-@lru_cache(1024)
-def _outline(line: str) -> tuple[Path, float]:
-    """With its width. Setting the same labels anew would be half the work of each picture."""
-    outline = TextPath((0, 0), line, 1).transformed(Affine2D().scale(_TEXT))
-    return outline, np.asarray(outline.vertices)[:, 0].max()
+def _draw_heading(axes: Axes, title: str, portrait: NDArray[np.uint8] | None) -> None:
+    axes.title.set_text(title.encode(errors="replace").decode())
+    if portrait is not None:
+        top = axes.get_position().y1 * axes.figure.get_figheight()
+        box = Bbox.from_bounds(_LEFT - 0.8, top + 0.1, 0.7, 0.7)
+        place = TransformedBbox(box, axes.figure.dpi_scale_trans)
+        image = BboxImage(place, cmap=_GREY, clim=(0, 255), interpolation_stage="data")
+        image.set_data(portrait)
+        axes.figure.add_artist(image)
+
+
+@lru_cache(8)
+def _pickled_layout(names: tuple[str, ...], faces: int, rows: int, style: str) -> bytes:
+    """Clips share a layout, and copying it takes a fraction of the time of building it.
+
+    ``style`` is only part of the cache's key, so that a change of Matplotlib's style takes effect.
+    """
+    return pickle.dumps(_layout(names, faces, rows))
+
+
+def _layout(names: Sequence[str], faces: int, rows: int) -> Figure:
+    """The figure without any data."""
+    lanes = len(names) * (_LANE if rows == 1 else _THIN_LANE)
+    panel = _HEAD + rows * (lanes + _AXIS)
+    height = faces * panel + 0.1
+    figure = Figure((_WIDTH, height), dpi=_DPI)
+    for face, row in np.ndindex(faces, rows):
+        bottom = height - face * panel - _HEAD - row * (lanes + _AXIS) - lanes
+        axes = figure.add_axes((_LEFT / _WIDTH, bottom / height, _SPAN / _WIDTH, lanes / height))
+        axes.set_facecolor("none")
+        axes.spines[["left", "top", "right"]].set_visible(False)
+        axes.tick_params(left=False, labelsize=_FONT_SIZE)
+        axes.set_ylim(0.4 - len(names), 0.4)
+        axes.set_yticks(-np.arange(len(names)), names)
+        axes.yaxis.set_label_coords(-_LEFT / _SPAN + 0.02, 0.5)
+        axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_formatter(_clock if rows > 1 else _seconds)
+        axes.set_xlabel("time, min:s" if rows > 1 else "time, seconds", size=_FONT_SIZE, ha="right")
+        axes.xaxis.set_label_coords(-0.3 / _SPAN, -7 / 72 / lanes)
+        axes.set_title("", x=0, y=1 + 0.47 / lanes, ha="left", weight="bold", parse_math=False)
+        ticks = axes.xaxis.get_major_ticks(7) + axes.yaxis.get_major_ticks()
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.get_minor_ticks(1)  # Or each copy would make one when it is drawn.
+        for text in (axes.xaxis.label, *(tick.label1 for tick in ticks)):
+            CachedText.convert(text)
+        for name in names:
+            axes.add_line(Line2D([], [], color=INK, label=name.partition("\n")[0]))
+        if row == 0:
+            _draw_key(figure, bottom + lanes + 0.29)
+    return figure
+
+
+def _draw_key(figure: Figure, y: float) -> None:
+    """Placed in inches, as a legend's layout would take a third of the figure's time."""
+    inches, lefts = figure.dpi_scale_trans, _LEFT + np.array([0, 0.95, 1.9, 2.85, 4.3])
+    swatch = np.array([(0, -0.06), (0.25, -0.06), (0.25, 0.06), (0, 0.06)])
+    shapes = [*[swatch] * len(_KEY), swatch * (1, 0.1)]  # The last is the score's line.
+    swatches = [shape + np.array([x, y]) for shape, x in zip(shapes, lefts, strict=True)]
+    colours = [*(COLOURS[phase] for phase in _KEY.values()), INK]
+    figure.add_artist(PolyCollection(swatches, facecolors=colours, lw=0, transform=inches))
+    for x, name in zip(lefts, [*_KEY, "score, 0 to 1"], strict=True):
+        text = figure.text(x + 0.32, y, name, size=_FONT_SIZE, va="center", transform=inches)
+        CachedText.convert(text)
+
+
+def _seconds(seconds: float, _position: int) -> str:
+    return f"{seconds:g}"
+
+
+def _clock(seconds: float, _position: int) -> str:
+    return "{}:{:02}".format(*divmod(round(seconds), 60))
