@@ -1,9 +1,9 @@
 """Measures of frames, phases, events and intensity, and folds of subjects."""
 
+from aupt.metrics.counts import Outcome
 from aupt.metrics.folds import deal_folds
 from aupt.metrics.matching import match_events
 from aupt.metrics.ranking import auc
 from aupt.metrics.tables import Scores, score_outcomes
-from aupt.metrics.tallies import Outcome
 
 __all__ = ["Outcome", "Scores", "auc", "deal_folds", "match_events", "score_outcomes"]

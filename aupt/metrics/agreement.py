@@ -16,32 +16,49 @@ _STATES = Phase.ACTIVE + 1
 
 @dataclass(frozen=True)
 class Coded:
-    """One AU in one clip."""
+    """One coder's, or one model's, coding of one AU in a clip of T frames."""
 
     phases: Phases
+    """(T,) each frame's ``Phase``."""
     events: Sequence[Event]
+    """In order."""
 
 
 @dataclass(frozen=True)
 class Agreement:
-    """A measure is NaN where it is not defined, as kappa is if neither coding has the AU."""
+    """How well two codings of one AU, A and B, agree.
+
+    A measure is NaN where it is undefined, as kappa is if neither coding has the AU.
+    """
 
     frames: int
+    """How many frames both coded."""
     kappa: float
+    """Cohen's kappa of active against neutral, over those frames."""
     f1: float
     phase_kappa: float
+    """Cohen's kappa of the four phases. NaN if either coding has events without phases."""
     events_a: int
     events_b: int
     matched: int
+    """How many events of A have a match in B, by ``match_events``."""
     event_f1: float
     shift: dict[str, float]
-    """By moment, the mean of B's time less A's in the matched events."""
+    """For each of ``MOMENTS``, how many seconds later B places it than A, on average over the
+    matched events. Negative if B is earlier."""
     distance: dict[str, float]
-    """The same without the sign."""
+    """For each of ``MOMENTS``, the mean absolute difference between A and B, in seconds."""
 
 
 def agreement(clips: Iterable[tuple[Times, Coded, Coded]]) -> Agreement:
-    """Pooled over the clips."""
+    """Measure the agreement of two codings of one AU, pooled over clips.
+
+    Args:
+        clips: For each clip, its frames' times (T,), coding A and coding B.
+
+    Returns:
+        The agreement in frames, in events and in the events' timing.
+    """
     table, matched, only_a, only_b = np.zeros((_STATES, _STATES), np.int64), 0, 0, 0
     differences: dict[str, list[float]] = {moment: [] for moment in MOMENTS}
     for time_s, a, b in clips:

@@ -6,7 +6,16 @@ import numpy as np
 
 
 def deal_folds(subjects: Iterable[str], folds: int, seed: int = 0) -> dict[str, int]:
-    """Each subject's fold, from 0. Only names and the seed decide it, never labels."""
+    """Assign subjects to folds at random, so that the folds' sizes differ by one at most.
+
+    Args:
+        subjects: Their names. Order and repeats make no difference, and labels play no part.
+        folds: The number of folds.
+        seed: Fixes the assignment.
+
+    Returns:
+        Each subject's fold, from 0.
+    """
     names = sorted(set(subjects))
     order = np.random.default_rng(seed).permutation(len(names))
     return {name: int(place) % folds for name, place in zip(names, order, strict=True)}

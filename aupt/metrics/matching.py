@@ -14,19 +14,31 @@ MIN_OVERLAP = 0.3
 
 @dataclass(frozen=True)
 class Matching:
+    """The result of ``match_events``."""
+
     pairs: list[tuple[Event, Event]]
-    """Labelled, predicted."""
+    """Each labelled event with the predicted one that matches it, in order."""
     missed: int
+    """How many labelled events have no match."""
     false: int
+    """How many predicted events have no match."""
 
 
 def match_events(
     labelled: Sequence[Event], predicted: Sequence[Event], known: NDArray[np.bool_]
 ) -> Matching:
-    """Pair events one to one, best first, where they overlap by 0.3 of their union or more.
+    """Match events one to one, where their intersection over union is 0.3 or more.
 
-    Only ``known`` frames count. An unmatched prediction that lies mostly in the others is neither
-    right nor false. Each list is in order, without overlaps.
+    The best overlaps are matched first.
+
+    Args:
+        labelled: The true events of one AU in one clip, in order and without overlaps.
+        predicted: The predicted events, likewise.
+        known: (T,) whether each frame is coded. Only these count towards an overlap, and an
+            unmatched prediction that lies mostly in the others is no false positive.
+
+    Returns:
+        The matched pairs, and the numbers of events left over on each side.
     """
     before = np.append(0, known.cumsum()).tolist()
 

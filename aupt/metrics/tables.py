@@ -6,15 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from aupt.metrics.scoreboard import Scoreboard
-from aupt.metrics.tallies import Outcome
+from aupt.metrics.counts import Outcome
+from aupt.metrics.measures import SubjectMetrics
 
 RESAMPLES = 1000
 
 
 @dataclass(frozen=True)
 class Scores:
-    """Each table has ``mean`` as one more AU: the mean over the AUs where a measure is defined."""
+    """The measures of an evaluation, as three long tables.
+
+    Each has the rows of an AU named ``mean``: the mean over the AUs where a measure is defined.
+    """
 
     pooled: pd.DataFrame
     """``au, metric, value`` over all frames."""
@@ -33,15 +36,24 @@ class Scores:
 def score_outcomes(
     outcomes: Mapping[str, Sequence[Outcome]], folds: Mapping[str, str], seed: int = 0
 ) -> Scores:
-    """``outcomes`` are by AU, and ``folds`` name each subject's fold."""
+    """Compute every measure: pooled, per fold, and with a bootstrap confidence interval.
+
+    Args:
+        outcomes: For each AU, the labels and predictions of each tested clip.
+        folds: The name of each tested subject's fold.
+        seed: Fixes the resampling of subjects for the intervals.
+
+    Returns:
+        The tables of ``metrics.csv``, ``intervals.csv`` and ``folds.csv``.
+    """
     subjects, names, count = list(folds), list(dict.fromkeys(folds.values())), len(folds)
     resamples = np.random.default_rng(seed).multinomial(count, [1 / count] * count, RESAMPLES)
     in_fold = [[folds[subject] == name for subject in subjects] for name in names]
     weights = np.vstack([np.ones(count), in_fold, resamples])
 
-    boards = {au: Scoreboard(own, subjects).measures(weights) for au, own in outcomes.items()}
-    boards["mean"] = pd.concat(boards).groupby(level=1).mean()
-    table = pd.concat(boards, axis=1, names=["au", "metric"])
+    by_au = {au: SubjectMetrics(own, subjects).measures(weights) for au, own in outcomes.items()}
+    by_au["mean"] = pd.concat(by_au).groupby(level=1).mean()
+    table = pd.concat(by_au, axis=1, names=["au", "metric"])
 
     def tidy(**values: pd.Series) -> pd.DataFrame:
         return pd.DataFrame(values).reset_index()

@@ -11,8 +11,8 @@ from sklearn.metrics import roc_curve
 
 from aupt.facs import SCALES, Phase, frame_edges
 from aupt.metrics import Outcome, auc
+from aupt.metrics.counts import DURATIONS
 from aupt.metrics.ranking import Bools, Floats
-from aupt.metrics.tallies import DURATIONS
 from aupt.report.colours import COLOURS, INK
 from aupt.report.selection import Selected
 from aupt.report.timeline import draw_phases
@@ -22,12 +22,28 @@ _DPI = 130
 
 
 def plot_roc(outcomes: Sequence[Outcome]) -> Figure | None:
+    """Plot the ROC curve of one AU's activation.
+
+    Args:
+        outcomes: The AU's labels and predictions, one for each clip.
+
+    Returns:
+        The figure, or None if there are not both active and neutral frames.
+    """
     truth, score = map(np.concatenate, zip(*(o.activation() for o in outcomes), strict=True))
     return _roc("ROC of activation", {"2AFC": (truth, score, INK)})
 
 
 def plot_level_roc(true: np.ndarray, scores: Floats) -> Figure | None:
-    """Reilly Delannoy and McDonald, Fig. 6."""
+    """Plot each intensity level's ROC curve against the others (Reilly Delannoy, Fig. 6).
+
+    Args:
+        true: (N,) each graded frame's level, from 0.
+        scores: (N, levels) each level's score.
+
+    Returns:
+        The figure, or None if only one level occurs.
+    """
     steps = scores.shape[1]
     curves = {
         name: (true == rank, scores[:, rank], _shade(rank, steps))
@@ -37,7 +53,15 @@ def plot_level_roc(true: np.ndarray, scores: Floats) -> Figure | None:
 
 
 def plot_levels(outcomes: Sequence[Outcome], steps: int) -> Figure:
-    """The intensity in the frames of each coded level, with its Gaussian (ibid., Figs. 4 and 5)."""
+    """Plot the estimated intensity at each labelled level (Reilly Delannoy, Figs. 4 and 5).
+
+    Args:
+        outcomes: One AU's labels and predictions, one for each clip.
+        steps: The number of levels: 3 or 5.
+
+    Returns:
+        A histogram for each level, with a Gaussian fitted to it.
+    """
     ranks = np.concatenate([outcome.ranks(steps) for outcome in outcomes])
     intensity = np.concatenate([outcome.estimate.intensity for outcome in outcomes])
     figure, axes = _panel("Intensity by coded level")
@@ -85,6 +109,15 @@ def plot_duration_errors(metrics: pd.DataFrame) -> Figure | None:
 
 
 def plot_selected(title: str, selected: Selected) -> Figure:
+    """Plot how many selected features lie in each block of the face (Jiang et al., Fig. 7).
+
+    Args:
+        title: The figure's heading.
+        selected: The counts.
+
+    Returns:
+        A square figure.
+    """
     figure = Figure((3, 3), dpi=_DPI)
     selected.draw(axes := figure.add_axes((0.06, 0.02, 0.88, 0.88)))
     axes.set_title(title, loc="left", size=10)
@@ -92,7 +125,14 @@ def plot_selected(title: str, selected: Selected) -> Figure:
 
 
 def plot_against_labels(outcomes: Mapping[str, Outcome]) -> Figure:
-    """One clip, with two bands for each AU. Of a long clip, the stretch with most labelled."""
+    """Plot one clip's labelled phases above its predicted phases and scores.
+
+    Args:
+        outcomes: The clip's labels and predictions, by AU.
+
+    Returns:
+        Two bands for each AU. Of a long clip, it shows the 40 s with the most active labels.
+    """
     edges = frame_edges(next(iter(outcomes.values())).time_s)
     labelled = np.append(0, sum(outcome.truth > 0 for outcome in outcomes.values())).cumsum()
     stops = (edges.searchsorted(edges[:-1] + LONGEST_TIMELINE_S, "right") - 1).clip(1)

@@ -1,6 +1,7 @@
 """Labels that are quick to draw again, for a figure that is saved for thousands of clips."""
 
 from functools import lru_cache
+from typing import cast
 
 import numpy as np
 from matplotlib.backend_bases import RendererBase
@@ -60,7 +61,7 @@ class CachedText(Text):
         alignment = self.get_horizontalalignment(), self.get_verticalalignment()
         outline, box = _outline(self.get_text(), self.get_fontproperties().copy(), *alignment)
         x, y = self.get_transform().transform(self.get_unitless_position())
-        scale = renderer.points_to_pixels(1)
+        scale = cast(float, renderer.points_to_pixels(1))
         return outline, box, Affine2D.from_values(scale, 0, 0, scale, x, y)
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from aupt import __version__
 from aupt.facs import SCALES, describe_au
 from aupt.metrics import Outcome, Scores
-from aupt.metrics.tallies import DURATIONS, STATES, TIMINGS, TRANSITIONS
+from aupt.metrics.counts import DURATIONS, STATES, TIMINGS, TRANSITIONS
 from aupt.model.model import Model
 from aupt.pipeline.space import make_descriptor
 from aupt.report import figures
@@ -52,7 +52,18 @@ def render_report(
     readings: Sequence[str],
     warnings: Sequence[str],
 ) -> str:
-    """``readings`` say how each database's labels were read."""
+    """Render an evaluation as an HTML page, with its figures embedded.
+
+    Args:
+        evaluation: The models and their predictions for the tested clips.
+        scores: The measures of those predictions.
+        settings: The resolved settings as YAML, shown at the end.
+        readings: For each database, a line on how its labels were read.
+        warnings: Reasons to doubt the figures, shown at the top.
+
+    Returns:
+        The text of ``report.html``.
+    """
     outcomes = {au: evaluation.outcomes(au) for au in evaluation.aus}
     models = list(evaluation.models.values())
     environment = Environment(

@@ -27,16 +27,26 @@ _HALF_FACE = (
 
 @dataclass(frozen=True)
 class Selected:
-    """The features of some classifiers, counted together."""
+    """The features that boosting selected for some classifiers, counted by block and by kind."""
 
     blocks: NDArray[np.int64]
-    """(rows, columns) of the histogram bins."""
+    """(rows, columns) how many histogram bins were selected in each block."""
     shares: dict[str, float]
-    """Of each plane, and of geometry."""
+    """The share of the features that come from each plane, such as XY, and from geometry."""
     windows: list[int]
+    """Each classifier's window, in frames."""
 
     @staticmethod
     def by(classifiers: Sequence[Classifier], descriptor: Descriptor) -> "Selected":
+        """Count the selected features.
+
+        Args:
+            classifiers: Those to count together, such as one AU's activation in every fold.
+            descriptor: The descriptor whose histogram bins they read.
+
+        Returns:
+            The counts, summed over the classifiers.
+        """
         # Any further features are the linear term's, which takes them without selecting.
         features = torch.cat([one.features[: len(one.low)] for one in classifiers]).cpu().numpy()
         bins = np.bincount(features, minlength=descriptor.n_features)[: descriptor.n_features]
@@ -50,7 +60,7 @@ class Selected:
         )
 
     def draw(self, axes: Axes) -> None:
-        """The face is the template, which is no participant's."""
+        """Draw the counts on ``axes``, over the template face, which is no participant's."""
         most, (rows, columns) = max(self.blocks.max(), 1), self.blocks.shape
         axes.imshow(self.blocks, "Oranges", vmin=0, vmax=1.6 * most, extent=(-0.5, 0.5, 0.5, -0.5))
         face = registered_template().numpy()

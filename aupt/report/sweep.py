@@ -5,9 +5,10 @@ from itertools import cycle
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from aupt.metrics.tallies import STATES
+from aupt.metrics.counts import STATES
 
 _COLUMNS = 4
 
@@ -88,7 +89,9 @@ def plot_phase_f1(table: pd.DataFrame, keys: Sequence[str]) -> Figure:
     for place, (number, job) in enumerate(jobs):
         f1 = job.set_index("metric")["value"][[f"f1_{state}" for state in STATES]]
         label = " ".join(f"{key}={job[key].iloc[0]}" for key in keys) or f"job {number}"
-        axes.bar(np.arange(len(STATES)) - 0.4 + (place + 0.5) * width, f1, width, label=label)
+        colour = f"C{place}" if len(jobs) <= 10 else colormaps["turbo"](place / len(jobs))
+        x = np.arange(len(STATES)) - 0.4 + (place + 0.5) * width
+        axes.bar(x, f1, width, color=colour, label=label)
     axes.set_xticks(range(len(STATES)), STATES)
     axes.set(ylim=(0, 1), ylabel="F1, mean over the AUs", axisbelow=True)
     axes.grid(axis="y", color="#eeeeee")

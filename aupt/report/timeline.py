@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -112,7 +113,8 @@ def draw_phases(axes: Axes, edges: Times, phases: Phases, bottom: float, height:
     # Apexes last and all with a hairline, so that a blink shows at any scale.
     order = np.argsort(phases[lane, first] == Phase.APEX, kind="stable")
     colours = _RGBA[phases[lane, first][order] - min(Phase)]
-    boxes = PolyCollection(np.dstack([x, y])[order], facecolors=colours, edgecolors=colours, lw=0.4)
+    corners: Any = np.dstack([x, y])[order]  # The stubs want a list, which is slower to take in.
+    boxes = PolyCollection(corners, facecolors=colours, edgecolors=colours, lw=0.4)
     axes.add_collection(boxes, autolim=False)
 
 
@@ -132,7 +134,7 @@ def _draw_lanes(axes: Axes, edges: Times, phases: Phases, scores: NDArray) -> No
 def _draw_heading(axes: Axes, title: str, portrait: NDArray[np.uint8] | None) -> None:
     axes.title.set_text(title.encode(errors="replace").decode())
     if portrait is not None:
-        top = axes.get_position().y1 * axes.figure.get_figheight()
+        top = axes.bbox.y1 / _DPI
         box = Bbox.from_bounds(_LEFT - 0.8, top + 0.1, 0.7, 0.7)
         place = TransformedBbox(box, axes.figure.dpi_scale_trans)
         image = BboxImage(place, cmap=_GREY, clim=(0, 255), interpolation_stage="data")
@@ -194,9 +196,9 @@ def _draw_key(figure: Figure, y: float) -> None:
         CachedText.convert(text)
 
 
-def _seconds(seconds: float, _position: int) -> str:
+def _seconds(seconds: float, _position: float) -> str:
     return f"{seconds:g}"
 
 
-def _clock(seconds: float, _position: int) -> str:
+def _clock(seconds: float, _position: float) -> str:
     return "{}:{:02}".format(*divmod(round(seconds), 60))

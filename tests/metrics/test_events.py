@@ -5,7 +5,7 @@ import pytest
 
 from aupt.facs import Estimate, Event
 from aupt.metrics import Outcome, match_events
-from aupt.metrics.scoreboard import Scoreboard
+from aupt.metrics.measures import SubjectMetrics
 
 
 def known(frames=100, unknown=()):
@@ -17,7 +17,7 @@ def measured(labels, events, judge_phases=True):
     truth = np.array(["?.oaf".index(letter) - 1 for letter in labels], np.int8)
     estimate = Estimate(np.zeros(len(truth)), tuple(events), np.zeros(len(truth)))
     outcome = Outcome("a", np.arange(len(truth)) / 10, truth, truth * 0, estimate, judge_phases)
-    return Scoreboard([outcome], ["a"]).measures(np.ones((1, 1))).iloc[0]
+    return SubjectMetrics([outcome], ["a"]).measures(np.ones((1, 1))).iloc[0]
 
 
 @pytest.mark.parametrize(

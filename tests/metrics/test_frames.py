@@ -7,8 +7,8 @@ from sklearn import metrics as reference
 
 from aupt.facs import Estimate, Event, Phase, find_events
 from aupt.metrics import Outcome, auc, deal_folds, score_outcomes
-from aupt.metrics.scoreboard import Scoreboard
-from aupt.metrics.tallies import STATES
+from aupt.metrics.counts import STATES
+from aupt.metrics.measures import SubjectMetrics
 
 
 def random_phases(rng, frames):
@@ -36,7 +36,7 @@ def outcomes():
 
 def measured(outcomes):
     subjects = sorted({outcome.subject for outcome in outcomes})
-    return Scoreboard(outcomes, subjects).measures(np.ones((1, len(subjects)))).iloc[0]
+    return SubjectMetrics(outcomes, subjects).measures(np.ones((1, len(subjects)))).iloc[0]
 
 
 def joined(outcomes, part):
@@ -105,7 +105,9 @@ def test_a_weight_equals_repeating_the_subject(outcomes):
         for o in outcomes
         for copy in range(weights[o.subject])
     ]
-    weighted = Scoreboard(outcomes, list(weights)).measures(np.array([[*weights.values()]], float))
+    weighted = SubjectMetrics(outcomes, list(weights)).measures(
+        np.array([[*weights.values()]], float)
+    )
     pd.testing.assert_series_equal(weighted.iloc[0], measured(copies))
 
 

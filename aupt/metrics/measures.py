@@ -7,44 +7,60 @@ import numpy as np
 import pandas as pd
 
 from aupt.facs import SCALES
-from aupt.metrics.ranking import Duels, Floats
-from aupt.metrics.tallies import DURATIONS, STATES, TIMINGS, TRANSITIONS, Outcome, tally
+from aupt.metrics.counts import DURATIONS, STATES, TIMINGS, TRANSITIONS, Outcome, count_clip
+from aupt.metrics.ranking import Floats, PairCounts
 
 Totals = Callable[[str], Floats]
 
 
-class Scoreboard:
-    """A measure that is undefined, such as recall without a positive, is NaN."""
+class SubjectMetrics:
+    """Computes all measures of one AU, for any weighting of the subjects.
+
+    The clips are counted once. The pooled result, each fold's and each bootstrap resample are then
+    only different weights.
+
+    Args:
+        outcomes: The AU's labels and predictions, one for each clip.
+        subjects: Every subject of the outcomes, in the order of the weights' columns.
+    """
 
     def __init__(self, outcomes: Sequence[Outcome], subjects: Sequence[str]) -> None:
         own = {subject: list[Outcome]() for subject in subjects}
         for outcome in outcomes:
             own[outcome.subject].append(outcome)
-        self._tallies: dict[str, Floats] = defaultdict(lambda: np.zeros(len(subjects)))
+        self._counts: dict[str, Floats] = defaultdict(lambda: np.zeros(len(subjects)))
         for index, group in enumerate(own.values()):
-            for name, count in (item for outcome in group for item in tally(outcome)):
-                self._tallies[name][index] += count
+            for name, count in (item for outcome in group for item in count_clip(outcome)):
+                self._counts[name][index] += count
 
-        def duels(pairs_of: Callable[[Outcome], tuple[np.ndarray, np.ndarray]]) -> Duels:
+        def count_pairs(pairs_of: Callable[[Outcome], tuple[np.ndarray, np.ndarray]]) -> PairCounts:
             nothing = (np.empty(0, bool), np.empty(0))
             joined = [zip(nothing, *map(pairs_of, group), strict=True) for group in own.values()]
             truths, scores = zip(*(map(np.concatenate, parts) for parts in joined), strict=True)
-            return Duels.between(truths, scores)
+            return PairCounts.between(truths, scores)
 
-        self._activation = duels(Outcome.activation)
+        self._activation = count_pairs(Outcome.activation)
         steps = max((outcome.grading()[1].shape[1] for outcome in outcomes), default=0)
         self._levels = {
-            name: duels(lambda outcome, rank=rank: _against_the_rest(outcome, rank))  # type: ignore[misc]
+            name: count_pairs(lambda outcome, rank=rank: _against_the_rest(outcome, rank))  # type: ignore[misc]
             for rank, name in enumerate(SCALES.get(steps, ()))
         }
 
     def measures(self, weights: Floats) -> pd.DataFrame:
-        """A row of measures for each row of ``weights`` (B, subjects)."""
+        """Compute the measures under each of B weightings.
+
+        Args:
+            weights: (B, subjects) how many times each subject counts.
+
+        Returns:
+            B rows, with a column for each ``metric`` of ``metrics.csv``. A measure that is
+            undefined, such as recall without a positive, is NaN.
+        """
 
         def total(name: str) -> Floats:
-            return weights @ self._tallies[name]
+            return weights @ self._counts[name]
 
-        levels = {f"auc_level_{name}": duels.auc(weights) for name, duels in self._levels.items()}
+        levels = {f"auc_level_{name}": pairs.auc(weights) for name, pairs in self._levels.items()}
         return pd.DataFrame(
             {"auc": self._activation.auc(weights)}
             | _frame_measures(total)

@@ -1,4 +1,4 @@
-"""What there is to count in one clip. Tallies add up over clips, and measures are their ratios."""
+"""The counts of one clip, such as true positives. Measures are ratios of their sums over clips."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -27,43 +27,69 @@ TIMINGS = ("early", "on_time", "late")
 DURATIONS = {"onset": (0, 1), "apex": (1, 2), "offset": (2, 3), "total": (0, 3)}
 """Each lasts from one of the ``TRANSITIONS`` to another."""
 
-Tally = Iterator[tuple[str, float]]
+Counts = Iterator[tuple[str, float]]
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """One AU in one clip: its labels beside its estimate."""
+    """The labels and the prediction of one AU in one clip of T frames."""
 
     subject: str
     time_s: Times
+    """(T,) each frame's time."""
     truth: Phases
+    """(T,) each frame's labelled ``Phase``."""
     levels: NDArray[np.int8]
+    """(T,) each frame's labelled ``Level``."""
     estimate: Estimate
     judge_phases: bool = True
     """Whether the clip counts towards the measures of phases."""
 
     @property
     def known(self) -> NDArray[np.bool_]:
+        """(T,) whether each frame is coded."""
         return self.truth != Phase.UNKNOWN
 
     def activation(self) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
-        """Truth and score in the known frames. A frame that was not observed scores 0."""
+        """Pair the labelled activation with the score, in the N coded frames.
+
+        Returns:
+            (N,) whether the AU is active, and (N,) its score: 0 where no face was observed.
+        """
         return self.truth[self.known] > 0, np.nan_to_num(self.estimate.score[self.known])
 
     def ranks(self, steps: int) -> NDArray[np.int64]:
-        """Each frame's true level among ``steps``, or -1 unless it is graded and observed."""
+        """Place each frame's labelled intensity on a scale.
+
+        Args:
+            steps: The number of levels: 3 or 5.
+
+        Returns:
+            (T,) the level, from 0. It is -1 unless the frame is active, graded and observed.
+        """
         return np.where((self.truth > 0) & self.estimate.observed, to_scale(self.levels, steps), -1)
 
     def grading(self) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-        """The true level and the levels' scores, in the observed frames that have one."""
+        """Pair the labelled level with the levels' scores, in the N graded and observed frames.
+
+        Returns:
+            (N,) the level, from 0, and (N, levels) the scores. N is 0 if the model has no levels.
+        """
         if (scores := self.estimate.level_scores) is None:
             return np.empty(0, np.int64), np.empty((0, 0))
         ranks = self.ranks(scores.shape[1])
         return ranks[ranks >= 0], scores[ranks >= 0]
 
 
-def tally(outcome: Outcome) -> Tally:
-    """Named counts; a name can come more than once."""
+def count_clip(outcome: Outcome) -> Counts:
+    """Count what the measures of frames, phases, events and intensity need.
+
+    Args:
+        outcome: One AU in one clip.
+
+    Yields:
+        Names with numbers, as ``("event_tp", 3)``. Those of the same name are to be added.
+    """
     active, score = outcome.activation()
     yield from _binary("score", active, score >= 0.5)
     yield "observed", outcome.estimate.observed[outcome.known].sum()
@@ -79,12 +105,12 @@ def tally(outcome: Outcome) -> Tally:
     yield from _levels(outcome)
 
 
-def _binary(name: str, truth: NDArray[np.bool_], said: NDArray[np.bool_]) -> Tally:
+def _binary(name: str, truth: NDArray[np.bool_], said: NDArray[np.bool_]) -> Counts:
     counts = np.bincount(2 * truth + said, minlength=4).tolist()
     return zip((f"{name}_{kind}" for kind in ("tn", "fp", "fn", "tp")), counts, strict=True)
 
 
-def _events(outcome: Outcome) -> Tally:
+def _events(outcome: Outcome) -> Counts:
     labelled, known, time_s = find_events(outcome.truth), outcome.known, outcome.time_s
     found = match_events(labelled, outcome.estimate.events, known)
     always_on = match_events(labelled, [Event(0, len(known) - 1)], known)
@@ -117,7 +143,7 @@ def _events(outcome: Outcome) -> Tally:
                 yield f"{part}_duration_error", abs(said[b] - said[a] - (true[b] - true[a]))
 
 
-def _levels(outcome: Outcome) -> Tally:
+def _levels(outcome: Outcome) -> Counts:
     true, scores = outcome.grading()
     if len(true):
         said = scores.argmax(1)
