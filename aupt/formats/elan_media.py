@@ -142,7 +142,7 @@ def _files_to_try(link: _Link | None, folder: Path, video: Path | None) -> list[
         return given
     # Reading labels must not make Windows contact a server that the document names.
     local = [path for path in (link.relative, link.absolute) if not str(path).startswith("//")]
-    linked = [folder / path for path in (*local, link.name)]
+    linked = [*(folder / path for path in local), folder / link.name]
     linked = [path for path in linked if path.suffix.lower() in VIDEO_SUFFIXES]
     return [*given, *linked] if video and video.name == link.name else [*linked, *given]
 

@@ -136,10 +136,10 @@ def _parse_row(row: Row, edges: Times) -> list[_RowEvent]:
         raise ValueError("give both the apex's start and its end, or neither")
     if (given := [point for point in points if point is not None]) != sorted(given):
         raise ValueError("the phases are out of order: start, apex start, apex end, end must rise")
-    if (status := row["status"].casefold()) not in ("", "unknown"):
+    if (status := row.value("status").casefold()) not in ("", "unknown"):
         raise ValueError(f"status is {row['status']!r}; write unknown or leave it empty")
     apex = None if apex_start is None or apex_end is None else (apex_start, apex_end)
-    level = parse_level(row["level"] or row["peak_level"] or row["intensity"])
+    level = parse_level(row.value("level") or row.value("peak_level") or row.value("intensity"))
     codes = [Code(EVERY_AU)] if status and not row["au"] else parse_facs(row["au"])
     if any(level and code.level not in (level, Level.UNGRADED) for code in codes):
         raise ValueError(f"{row['au']} and the level {level.name} disagree; clear one of the two")

@@ -145,7 +145,7 @@ def _frames(table: Table, time_s: Times) -> NDArray[np.int64]:
     numbers, timed = [], []
     for row in table.rows:
         with problems.at(row.place):
-            if not row[column]:
+            if not row.value(column):
                 raise ValueError(f"{table.titles[column]} must be given")
             seconds = row.seconds("time_s")
             timed.append(-1 if seconds is None else frame_at(edges, seconds, "time_s"))

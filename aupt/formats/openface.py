@@ -95,8 +95,9 @@ def _people(
     for rows in by_id.values():
         check_distinct(frames[rows])
     if len(placed := np.flatnonzero(np.isfinite(places).all(1))):
-        columns = frames, places, cells["confidence"], ids
-        people, notes = find_people(Detections(*(column[placed] for column in columns)))
+        confidence = cells["confidence"][placed]
+        detections = Detections(frames[placed], places[placed], confidence, ids[placed])
+        people, notes = find_people(detections)
         return {number: placed[rows] for number, rows in people.items()}, notes
     swapped = (
         "has no landmarks or head positions, so faces go by face_id, and people may be swapped"

@@ -43,13 +43,17 @@ class Row:
         """The row's number for messages, as in "row 7"."""
         return self.place.rpartition(", ")[2]
 
+    def value(self, column: str) -> str:
+        """The cell's text, or "" if it marks a missing value as R or MATLAB do: NA or NaN."""
+        return "" if self[column].casefold() in ("na", "nan", "n/a") else self[column]
+
     def integer(self, column: str) -> int | None:
         """The cell as a whole number, or None if it is empty. Raises ``ValueError`` otherwise."""
-        return parse_integer(self[column], column) if self[column] else None
+        return parse_integer(text, column) if (text := self.value(column)) else None
 
     def seconds(self, column: str) -> float | None:
         """The cell as seconds, or None if it is empty. Raises ``ValueError`` otherwise."""
-        return parse_seconds(self[column], column) if self[column] else None
+        return parse_seconds(text, column) if (text := self.value(column)) else None
 
 
 @dataclass(frozen=True)

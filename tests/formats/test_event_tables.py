@@ -155,3 +155,8 @@ def test_files_that_cannot_be_read(tmp_path, monkeypatch):
     for name, words in (causes | {"large.csv": "larger than"}).items():
         with pytest.raises(InputError, match=f"{name}: .*{words}"):
             read_labels(tmp_path / name, TIMES)
+
+
+def test_missing_values_as_r_writes_them(read):
+    header = "au,start_frame,apex_start_frame,apex_end_frame,end_frame,start_s,level,status"
+    assert shown(read(f"{header}\nAU12,1,NA,NA,3,NaN,NA,NA"), "AU12") == ".###........"
