@@ -138,6 +138,10 @@ class _PaddedCsv(io.IOBase):
         self._last_row = f"\n{self.separator * (width - 1)}\n".encode()
 
     def read(self, size: int = -1) -> bytes:
-        if not (lines := self._file.read(size) + self._file.readline()):
-            lines, self._last_row = self._last_row, b""
-        return lines.replace(b", ", b";") if self._replaces else lines
+        chunk = self._file.read(size)
+        if self._replaces:
+            # Reading on to the line's end keeps a separator from being split between chunks.
+            chunk = (chunk + self._file.readline()).replace(b", ", b";")
+        if not chunk:
+            chunk, self._last_row = self._last_row, b""
+        return chunk
