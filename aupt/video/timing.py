@@ -75,5 +75,5 @@ def estimate_frame_count(container: InputContainer, stream: av.VideoStream) -> i
         fps = (len(stamps) - 1) / ((stamps[-1] - stamps[0]) * (stream.time_base or 1))
         return round(fps * container.duration / av.time_base)
     # A recording that was written as a live stream states no duration.
-    bytes_read = packets[-1].pos
-    return round((len(packets) - 1) * container.size / bytes_read) if bytes_read else None
+    bytes_read, size = packets[-1].pos, container.size
+    return round((len(packets) - 1) * size / bytes_read) if bytes_read and size else None
