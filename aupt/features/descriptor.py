@@ -134,19 +134,16 @@ class Descriptor(nn.Module):
             tensor([[0., 1.],
                     [0., 1.]])
         """
-        shape = self._counts_shape
-        # The tracer cannot record a comparison of sizes, and would warn of it.
-        if not torch.jit.is_tracing() and (
-            counts.ndim < 4 or counts.shape[-3:] != shape or counts.is_floating_point()
-        ):
+        if counts.ndim < 4 or counts.is_floating_point():
             raise ValueError(
-                f"expected integer counts (..., T, {', '.join(map(str, shape))}), "
+                "expected integer counts (..., T, blocks, planes, codes), "
                 f"got {counts.dtype} {tuple(counts.shape)}"
             )
         length = self.window if window is None or self._static else self._checked_window(window)
         frames = _positions(frames, counts.shape[-4], counts.device)
         bins = _positions(bins, self.n_features, counts.device)
-        return ops.pool(counts, length, self.operator.kernel_size[0], frames, bins)
+        depth = self.operator.kernel_size[0]
+        return ops.pool(counts, self._counts_shape, length, depth, frames, bins)
 
     def forward(self, video: Tensor) -> Tensor:
         """Describe every frame. This is `pool(counts(video))`.

@@ -26,6 +26,7 @@ from aupt.features.grid import count_dtype
 from aupt.features.operators import Operator, make_operator
 
 Step = Literal["codes", "counts"]
+Index = Tensor | None
 
 
 def _codes(
@@ -75,15 +76,18 @@ def _fake_counts(
 
 
 def _pool(
-    counts: Tensor, window: int, depth: int, frames: Tensor | None, bins: Tensor | None
+    counts: Tensor, shape: Sequence[int], window: int, depth: int, frames: Index, bins: Index
 ) -> Tensor:
+    if counts.shape[-3:] != tuple(shape):
+        expected = ", ".join(map(str, shape))
+        raise ValueError(f"expected counts (..., T, {expected}), got {tuple(counts.shape)}")
     if counts.numel() == 0:
-        return _fake_pool(counts, window, depth, frames, bins)
+        return _fake_pool(counts, shape, window, depth, frames, bins)
     return _map_clips(lambda clip: windows.pool(clip, window, depth, frames, bins), counts, 4)
 
 
 def _fake_pool(
-    counts: Tensor, window: int, depth: int, frames: Tensor | None, bins: Tensor | None
+    counts: Tensor, shape: Sequence[int], window: int, depth: int, frames: Index, bins: Index
 ) -> Tensor:
     *clips, n_frames, n_blocks, n_planes, n_codes = counts.shape
     n_rows = n_frames if frames is None else frames.shape[0]
@@ -158,7 +162,8 @@ _LIBRARY = torch.library.Library("aupt", "FRAGMENT")
 def _register(name: str, arguments: str, real: Callable, fake: Callable) -> Callable[..., Tensor]:
     _LIBRARY.define(f"{name}({arguments}) -> Tensor", tags=(torch.Tag.pt2_compliant_tag,))
     _LIBRARY.impl(name, real, "CompositeExplicitAutograd")  # One function for all devices.
-    torch.library.register_fake(f"aupt::{name}", fake, lib=_LIBRARY)
+    # Fake tensors use the Meta kernel. `register_fake` would inspect every loaded module first.
+    _LIBRARY.impl(name, fake, "Meta")
     return getattr(torch.ops.aupt, name).default
 
 
@@ -166,5 +171,8 @@ _VIDEO = "Tensor video, str kind, int[] kernel_size, int n_planes"
 codes = _register("codes", f"{_VIDEO}, str backend", _codes, _fake_codes)
 counts = _register("counts", f"{_VIDEO}, int[] blocks, str backend", _counts, _fake_counts)
 pool = _register(
-    "pool", "Tensor counts, int window, int depth, Tensor? frames, Tensor? bins", _pool, _fake_pool
+    "pool",
+    "Tensor counts, int[] shape, int window, int depth, Tensor? frames, Tensor? bins",
+    _pool,
+    _fake_pool,
 )

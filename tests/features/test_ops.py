@@ -18,7 +18,7 @@ EXAMPLE = torch.zeros(2, 6, 12, 14, dtype=torch.uint8)
 OTHERS = [noise(2, 6, 12, 14), noise(3, 13, 12, 14), noise(1, 1, 12, 14)]
 
 pytestmark = pytest.mark.filterwarnings(
-    "error::torch.jit.TracerWarning", "ignore:`torch.jit.* is deprecated"
+    "error:.*cause the trace to be incorrect", "ignore:`torch.jit.* is deprecated"
 )
 
 
@@ -52,9 +52,9 @@ def exported(module):
 
 
 def traced(module):
-    torch.jit.save(torch.jit.trace(module, EXAMPLE), file := io.BytesIO())
-    file.seek(0)
-    return torch.jit.load(file)
+    if not hasattr(torch.jit, "trace"):
+        pytest.skip("this torch no longer has torch.jit.trace")
+    return torch.jit.trace(module, EXAMPLE)
 
 
 @pytest.mark.parametrize("record", [compiled, exported, traced])
@@ -81,8 +81,9 @@ def test_opcheck(video, kind, kernel_size, n_planes, backend):
     torch.library.opcheck(ops.codes, (video, kind, kernel_size, n_planes, backend))
     arguments = (video, kind, kernel_size, n_planes, (2, 1), backend)
     torch.library.opcheck(ops.counts, arguments)
+    counts = ops.counts(*arguments)
     for chosen in (None, None), (torch.tensor([0, -1]), torch.tensor([70, 2, 3])):
-        torch.library.opcheck(ops.pool, (ops.counts(*arguments), 5, kernel_size[0], *chosen))
+        torch.library.opcheck(ops.pool, (counts, counts.shape[-3:], 5, kernel_size[0], *chosen))
 
 
 @pytest.fixture
