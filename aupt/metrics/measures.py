@@ -92,28 +92,31 @@ def _f1(total: Totals, name: str) -> Floats:
     return _ratio(2 * tp, (2 * tp + fp + fn) * (tp + fn > 0))
 
 
-def _frame_measures(total: Totals) -> dict[str, Floats]:
-    tn, fp, fn, tp = (total(f"score_{kind}") for kind in ("tn", "fp", "fn", "tp"))
+def _confusion(total: Totals, name: str) -> list[Floats]:
+    return [total(f"{name}_{kind}") for kind in ("tn", "fp", "fn", "tp")]
+
+
+def _binary_measures(total: Totals, name: str) -> dict[str, Floats]:
+    tn, fp, fn, tp = _confusion(total, name)
     return {
         "accuracy": _ratio(tp + tn, tp + tn + fp + fn),
         "precision": _ratio(tp, tp + fp),
         "recall": _ratio(tp, tp + fn),
-        "f1": _f1(total, "score"),
-        "tracked": _ratio(total("observed"), tp + tn + fp + fn),
+        "f1": _f1(total, name),
     }
+
+
+def _frame_measures(total: Totals) -> dict[str, Floats]:
+    frames = np.sum(_confusion(total, "score"), 0)
+    return _binary_measures(total, "score") | {"tracked": _ratio(total("observed"), frames)}
 
 
 def _decoded_measures(total: Totals) -> dict[str, Floats]:
     """Activation as the decoded phases give it (Jiang et al., Table 8)."""
-    tn, fp, fn, tp = (total(f"decoded_{kind}") for kind in ("tn", "fp", "fn", "tp"))
-    return {
-        "accuracy_act": _ratio(tp + tn, tp + tn + fp + fn),
-        "precision_act": _ratio(tp, tp + fp),
-        "recall_act": _ratio(tp, tp + fn),
-        "f1_act": _f1(total, "decoded"),
-        # The ROC curve of a yes-or-no decision has one corner, and this is the area under it.
-        "auc_act": (_ratio(tp, tp + fn) + _ratio(tn, tn + fp)) / 2,
-    }
+    measures, (tn, fp, *_) = _binary_measures(total, "decoded"), _confusion(total, "decoded")
+    # The ROC curve of a yes-or-no decision has one corner, and this is the area under it.
+    measures["auc"] = (measures["recall"] + _ratio(tn, tn + fp)) / 2
+    return {f"{name}_act": values for name, values in measures.items()}
 
 
 def _phase_measures(total: Totals) -> dict[str, Floats]:

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import BboxImage
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
-from matplotlib.transforms import Bbox, TransformedBbox
+from matplotlib.transforms import Bbox, ScaledTranslation, Transform, TransformedBbox
 from numpy.typing import NDArray
 
 from aupt.facs import Phase, Phases, Times, describe_au, frame_edges
@@ -134,9 +134,7 @@ def _draw_lanes(axes: Axes, edges: Times, phases: Phases, scores: NDArray) -> No
 def _draw_heading(axes: Axes, title: str, portrait: NDArray[np.uint8] | None) -> None:
     axes.title.set_text(title.encode(errors="replace").decode())
     if portrait is not None:
-        top = axes.bbox.y1 / _DPI
-        box = Bbox.from_bounds(_LEFT - 0.8, top + 0.1, 0.7, 0.7)
-        place = TransformedBbox(box, axes.figure.dpi_scale_trans)
+        place = TransformedBbox(Bbox.from_bounds(-0.8, 0.1, 0.7, 0.7), _from_top_left(axes))
         image = BboxImage(place, cmap=_GREY, clim=(0, 255), interpolation_stage="data")
         image.set_data(portrait)
         axes.figure.add_artist(image)
@@ -179,13 +177,14 @@ def _layout(names: Sequence[str], faces: int, rows: int) -> Figure:
         for name in names:
             axes.add_line(Line2D([], [], color=INK, label=name.partition("\n")[0]))
         if row == 0:
-            _draw_key(figure, bottom + lanes + 0.29)
+            _draw_key(axes)
     return figure
 
 
-def _draw_key(figure: Figure, y: float) -> None:
+def _draw_key(axes: Axes) -> None:
     """Placed in inches, as a legend's layout would take a third of the figure's time."""
-    inches, lefts = figure.dpi_scale_trans, _LEFT + np.array([0, 0.95, 1.9, 2.85, 4.3])
+    figure, inches = axes.figure, _from_top_left(axes)
+    lefts, y = [0, 0.95, 1.9, 2.85, 4.3], 0.29
     swatch = np.array([(0, -0.06), (0.25, -0.06), (0.25, 0.06), (0, 0.06)])
     shapes = [*[swatch] * len(_KEY), swatch * (1, 0.1)]  # The last is the score's line.
     swatches = [shape + np.array([x, y]) for shape, x in zip(shapes, lefts, strict=True)]
@@ -194,6 +193,12 @@ def _draw_key(figure: Figure, y: float) -> None:
     for x, name in zip(lefts, [*_KEY, "score, 0 to 1"], strict=True):
         text = figure.text(x + 0.32, y, name, size=_FONT_SIZE, va="center", transform=inches)
         CachedText.convert(text)
+
+
+def _from_top_left(axes: Axes) -> Transform:
+    """Inches from that corner, which stay right when the figure is cropped, as Jupyter does."""
+    corner = ScaledTranslation(0, 1, axes.transAxes)  # type: ignore[arg-type]
+    return axes.figure.dpi_scale_trans + corner
 
 
 def _seconds(seconds: float, _position: float) -> str:

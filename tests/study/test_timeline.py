@@ -5,6 +5,7 @@ import pytest
 from matplotlib import rc_context
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from PIL import Image
 
 from aupt.facs import Estimate, Event, runs
 from aupt.report.lettering import CachedText
@@ -51,6 +52,15 @@ def test_the_axes_are_in_seconds_and_can_be_restyled_without_affecting_the_next_
     np.testing.assert_array_equal(pixels_of(result.plot()), before)
     with rc_context({"figure.facecolor": "red"}):
         assert pixels_of(result.plot())[0, 0].tolist() == [255, 0, 0]
+
+
+@pytest.mark.parametrize("crop", [None, "tight"])
+def test_the_key_starts_at_the_axes_edge_also_when_cropped_as_in_jupyter(crop):
+    figure = result_of(100, (Event(0, 49, (30, 39)),)).plot()
+    figure.savefig(png := io.BytesIO(), dpi=150, bbox_inches=crop)
+    onset = (np.array(Image.open(png).convert("RGB")) == (0xF2, 0xB8, 0x4B)).all(2)
+    key, *_, band = onset[onset.any(1)]
+    assert key.argmax() == pytest.approx(band.argmax(), abs=2)
 
 
 def test_a_long_clip_has_an_axes_per_row():
