@@ -58,7 +58,9 @@ class LocalPhase:
     def filters(self, plane: str) -> Tensor:
         """Return a plane's `conv3d` weights (8, 1, t, y, x), least significant bit first."""
         first, second = (self._wave(axis) for axis in plane)
-        waves = torch.broadcast_tensors(first, second, first * second, first * second.conj())
+        # Not `conj`, which only sets a flag that torch can ignore inside a custom operator.
+        mirrored = second.conj_physical()
+        waves = torch.broadcast_tensors(first, second, first * second, first * mirrored)
         basis = torch.stack(waves)
         return torch.cat([basis.real, basis.imag])[:, None].float()
 
@@ -66,7 +68,7 @@ class LocalPhase:
         # Equation 1 is a convolution and conv3d correlates, which turns exp(-j ...) to exp(+j ...).
         half = torch.tensor(self.taps[AXES.index(axis)], dtype=torch.float64)
         half = torch.view_as_complex(half)
-        wave = torch.cat([half[1:].flip(0).conj(), half])
+        wave = torch.cat([half[1:].flip(0).conj_physical(), half])
         return wave.view([-1 if other == axis else 1 for other in AXES])
 
 

@@ -12,6 +12,7 @@ from torch.export import Dim
 
 from aupt.errors import UsageError
 from aupt.features import LBP, LBPTOP, LPQ, LPQTOP, ops
+from aupt.features.convolution import filter_bank
 from tests.features.reference import noise
 
 EXAMPLE = torch.zeros(2, 6, 12, 14, dtype=torch.uint8)
@@ -64,9 +65,11 @@ def traced(module):
     ids=["LPQTOP", "LPQ", "LBPTOP", "LBP", "conv3d", "network"],
 )
 def test_a_recorded_module_gives_the_eager_result_on_new_clips(module, record):
+    expected = [module(video) for video in OTHERS]
+    filter_bank.cache_clear()  # The filters must also be right when a graph is the first to ask.
     program = record(module)
-    for video in OTHERS:
-        assert torch.equal(program(video), module(video))
+    for video, features in zip(OTHERS, expected, strict=True):
+        assert torch.equal(program(video), features)
 
 
 @pytest.mark.parametrize(
