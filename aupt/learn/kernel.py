@@ -13,10 +13,20 @@ _BAND = 64  # Rows of a symmetric matrix computed at a time.
 
 @dataclass(frozen=True)
 class Kernel:
-    """A kernel by name, with scikit-learn's parameters.
+    """A kernel function, with the parameters of scikit-learn's ``SVC``.
 
-    intersection: sum(min(a, b)), equation 4 of Jiang et al.; linear: a.b;
-    poly: (gamma a.b + coef0) ** degree; rbf: exp(-gamma |a - b| ** 2).
+    Calling it on rows A (N, F) and B (M, F) gives their kernel values (N, M) in float64.
+
+    Args:
+        name: "intersection" is sum(min(a, b)), equation 4 of Jiang et al. "linear" is a.b,
+            "poly" is (gamma a.b + coef0) ** degree, and "rbf" is exp(-gamma |a - b| ** 2).
+        gamma: The scale of "poly" and "rbf", above 0.
+        degree: The power of "poly".
+        coef0: The constant of "poly", at least 0.
+
+    Example:
+        >>> Kernel("intersection")(torch.tensor([[1.0, 4.0]]), torch.tensor([[2.0, 3.0]]))
+        tensor([[4.]], dtype=torch.float64)
     """
 
     name: str = "intersection"
@@ -42,12 +52,13 @@ class Kernel:
         return A @ B.T
 
     def gram(self, X: Tensor) -> Tensor:
-        """The matrix (N, N) for training on X, of which only half is computed.
+        """The Gram matrix (N, N) for training on X (N, F), in float64. Only half is computed.
 
         The intersection kernel's has a constant added, which changes no machine and keeps it
         positive semi-definite where features are negative.
         """
-        X = X.double() - X.amin(0) if self.name == "intersection" else X.double()
+        # The same shift leaves the RBF kernel as it is, with less rounding.
+        X = X.double() - X.amin(0) if self.name in ("intersection", "rbf") else X.double()
         K = X.new_empty(len(X), len(X))
         for start in range(0, len(X), _BAND):
             rows = slice(start, start + _BAND)

@@ -15,7 +15,22 @@ _CHUNK = 100_000
 
 @dataclass(frozen=True)
 class KernelMachine:
-    """The sum of `weight` (M,) times the kernel with each row of `support` (M, F), plus `bias`."""
+    """A trained SVM, stored as its support vectors. A linear SVM is stored as one vector.
+
+    Calling it on rows X (N, F) gives ``kernel(X, support) @ weight + bias``, the decision values
+    (N,), in the dtype of X.
+
+    Args:
+        kernel: The kernel that it was trained with.
+        support: The support vectors (M, F).
+        weight: Their signed dual coefficients (M,).
+        bias: The intercept.
+
+    Example:
+        >>> svm = KernelMachine(Kernel("linear"), torch.tensor([[2.0, 1.0]]), torch.ones(1), -1.0)
+        >>> svm(torch.tensor([[1.0, 1.0], [0.0, 0.0]]))
+        tensor([ 2., -1.])
+    """
 
     kernel: Kernel
     support: Tensor
@@ -34,10 +49,23 @@ class KernelMachine:
 
 @dataclass(frozen=True)
 class IntersectionMachine:
-    """A piecewise-linear function per feature, plus `bias` (Maji, Berg and Malik 2008).
+    """A trained SVM with the intersection kernel, stored without support vectors.
 
-    Each function passes through its `knots` and `values` and is flat beyond them. The features'
-    knots lie end to end, `sizes` (F,) of them each.
+    Such an SVM is exactly a sum of piecewise-linear functions, one per feature (Maji, Berg and
+    Malik 2008), so it takes one binary search per feature to evaluate. Calling it on rows X (N, F)
+    gives the decision values (N,), in the dtype of X.
+
+    Args:
+        knots: (M,) where the functions bend: the first feature's in rising order, then the next's.
+        values: (M,) the functions at their knots. They are flat beyond their outermost knots.
+        sizes: (F,) the number of knots of each feature.
+        bias: The intercept.
+
+    Example:
+        >>> knots, values = torch.tensor([0.0, 2.0]), torch.tensor([0.0, 4.0])
+        >>> svm = IntersectionMachine(knots, values, sizes=torch.tensor([2]), bias=-1.0)
+        >>> svm(torch.tensor([[1.0], [9.0]]))
+        tensor([1., 3.])
     """
 
     knots: Tensor
@@ -78,7 +106,23 @@ Machine = KernelMachine | IntersectionMachine
 
 
 def build_machines(X: Tensor, beta: Tensor, bias: Tensor, kernel: Kernel) -> list[Machine]:
-    """The smallest machines that equal beta (B, N) @ kernel(X, .) + bias (B,)."""
+    """Turn solutions of the dual problem into the smallest SVMs that give their decision values.
+
+    Args:
+        X: The training rows (N, F).
+        beta: Signed dual coefficients (B, N). Those of each problem sum to 0.
+        bias: Intercepts (B,).
+        kernel: The kernel of all problems.
+
+    Returns:
+        An SVM per problem, which equals ``beta[b] @ kernel(X, new) + bias[b]`` on new rows.
+
+    Example:
+        >>> X, beta = torch.tensor([[0.0], [2.0]]), torch.tensor([[-0.5, 0.5]]).double()
+        >>> (svm,) = build_machines(X, beta, torch.tensor([-1.0]), Kernel("linear"))
+        >>> svm(X)
+        tensor([-1.,  1.])
+    """
     if kernel.name == "intersection":
         return _piecewise_linear(X, beta, bias)
     if kernel.name == "linear":

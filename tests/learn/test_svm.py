@@ -3,9 +3,10 @@ import dataclasses
 import numpy as np
 import pytest
 import torch
+from sklearn.datasets import load_breast_cancer
 from sklearn.svm import SVC
 
-from aupt.learn import decomposition, dual, svm
+from aupt.learn import solver
 from aupt.learn.svm import IntersectionMachine, Kernel, fit_machines
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -56,8 +57,8 @@ def test_problems_with_features_of_their_own(kernel):
 
 @every_kernel
 def test_working_sets_reach_the_same_machine(kernel, monkeypatch):
-    monkeypatch.setattr(svm, "_MOST_ROWS", 0)
-    monkeypatch.setattr(decomposition, "_VIOLATORS", 15)
+    monkeypatch.setattr(solver, "_MAX_ROWS", 0)
+    monkeypatch.setattr(solver, "_VIOLATORS", 15)
     X, y, new = problem(3, rows=300)
     rare = torch.arange(300) == 25
     cost = 3.0 * (torch.arange(300) % 7 != torch.arange(2)[:, None])
@@ -78,11 +79,33 @@ def test_a_nearly_hard_margin_closes_the_duality_gap(kernel):
     X, y, _ = problem(9)
     K, sign = kernel(X, X), 2.0 * y[None].double() - 1
     lower, upper = (1000 * sign).clamp(max=0), (1000 * sign).clamp(min=0)
-    beta, bias = dual.solve_dual(K, sign, lower, upper, 1e-8)
+    beta, bias = solver.solve_dual(X, y[None], torch.full((1, 150), 1000.0), kernel, 1e-8)
     assert torch.allclose(beta, beta.clamp(lower, upper))
     assert abs(beta.sum()) < 1e-6
     norm, hinge = beta @ K @ beta.T, (1 - sign * (beta @ K + bias)).relu().sum()
     assert (norm / 2 + 1000 * hinge).item() == pytest.approx((beta.abs().sum() - norm / 2).item())
+
+
+def test_unscaled_features_close_the_duality_gap():
+    """The columns' spreads differ by five orders of magnitude, so one penalty cannot suit all."""
+    X, y = map(torch.tensor, load_breast_cancer(return_X_y=True))
+    beta, bias = solver.solve_dual(X, y[None] == 1, torch.ones(1, len(X)), Kernel("linear"), 1e-5)
+    w = (beta @ X)[0]
+    primal = w @ w / 2 + (1 - (2 * y - 1) * (X @ w + bias)).relu().sum()
+    assert primal.item() == pytest.approx((beta.abs().sum() - w @ w / 2).item(), rel=1e-4)
+
+
+@pytest.mark.parametrize("C", [1e-6, 1e-3])
+def test_a_tiny_cost_with_unequal_classes(C):
+    X, y, new = problem(10)
+    assert_like_libsvm(X[:, :1], y[None], torch.full((1, 150), C), Kernel("linear"), new[:, :1])
+
+
+def test_giving_up_is_announced(monkeypatch):
+    monkeypatch.setattr(solver, "_DOUBLINGS", -1)
+    X, y, _ = problem(0)
+    with pytest.warns(UserWarning, match="did not converge"):
+        fit_machines(X, y[None], torch.ones(1, 150), Kernel())
 
 
 @pytest.mark.parametrize("features", [1, 70, 5000])
@@ -103,8 +126,8 @@ def test_the_bias_without_a_free_support_vector():
 def test_the_piecewise_linear_form_is_exact():
     X, y, new = problem(5)
     X, new = X.double(), new.double()
-    sign, cost = 2.0 * y[None].double() - 1, torch.ones(1, 150).double()
-    beta, bias = dual.solve_dual(Kernel().gram(X), sign, sign.clamp(max=0), sign.relu(), 1e-4)
+    cost = torch.ones(1, 150).double()
+    beta, bias = solver.solve_dual(X, y[None], cost, Kernel(), 1e-4)
     (machine,) = fit_machines(X, y[None], cost, Kernel())
     expected = intersection(new.numpy(), X.numpy()) @ beta[0].numpy() + bias.item()
     np.testing.assert_allclose(machine(new), expected, atol=1e-9)
@@ -114,7 +137,7 @@ def test_the_piecewise_linear_form_is_exact():
 @every_kernel
 @pytest.mark.parametrize("most_rows", [0, 150])
 def test_one_class_gives_a_constant(kernel, most_rows, monkeypatch):
-    monkeypatch.setattr(svm, "_MOST_ROWS", most_rows)
+    monkeypatch.setattr(solver, "_MAX_ROWS", most_rows)
     X, y, new = problem(6)
     positive, negative = fit_machines(X, y.expand(2, -1), torch.stack([y, ~y]), kernel)
     assert positive(new).unique().tolist() == [1]
