@@ -12,6 +12,7 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
+from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor
@@ -20,22 +21,32 @@ from aupt.learn.boosting import Stumps, boost
 from aupt.learn.svm import Kernel, fit_machines
 
 Data = ArrayLike | Tensor
+ClassWeight = dict[Any, float] | str | None
 Models = Sequence[Callable[[Tensor], Tensor]]
 
 
-class _BinaryProblems(ClassifierMixin, BaseEstimator, ABC):
+class _OneVsRestClassifier(ClassifierMixin, BaseEstimator, ABC):
     """A classifier made of binary problems: one, one per class, or one per column of y."""
 
     _dtypes: tuple[type, ...] = (np.float64, np.float32)
 
     def fit(self, X: Data, y: Data, sample_weight: Data | None = None) -> Self:
-        """Fit y: classes (N,), or (N, K) of 0 and 1. `sample_weight` has the shape (N,) or y's."""
+        """Fit the classifier, on the device of X if that is a tensor.
+
+        Args:
+            X: Features (N, F), as an array or a tensor.
+            y: Labels (N,), or (N, K) of 0 and 1 for K binary problems.
+            sample_weight: (N,) or the shape of y. Zero leaves a row out.
+
+        Returns:
+            The classifier itself.
+        """
         self.device_ = X.device if isinstance(X, Tensor) else torch.device("cpu")
         rows, labels = validate_data(
-            self, _host(X), _host(y), dtype=self._dtypes, multi_output=True
+            self, _to_numpy(X), _to_numpy(y), dtype=self._dtypes, multi_output=True
         )
         check_classification_targets(labels)
-        weights = np.ones(len(rows)) if sample_weight is None else _host(sample_weight)
+        weights = np.ones(len(rows)) if sample_weight is None else _to_numpy(sample_weight)
         weights = check_array(weights, ensure_2d=False, dtype=float, input_name="sample_weight")
         if weights.shape not in ((len(rows),), labels.shape):
             raise ValueError(f"sample_weight must have the shape (N,) or y's, not {weights.shape}")
@@ -56,14 +67,14 @@ class _BinaryProblems(ClassifierMixin, BaseEstimator, ABC):
         return self
 
     def decision_function(self, X: Data) -> NDArray:
-        """Scores, (N,) for two classes and otherwise (N, K)."""
+        """Scores of X (N, F): (N, K), or (N,) for two classes, positive for the second."""
         check_is_fitted(self)
-        rows = self._tensor(validate_data(self, _host(X), dtype=self._dtypes, reset=False))
+        rows = self._tensor(validate_data(self, _to_numpy(X), dtype=self._dtypes, reset=False))
         scores = torch.stack([model(rows) for model in self.models_], 1)
         return scores.squeeze(1).double().numpy(force=True)
 
     def predict(self, X: Data) -> NDArray:
-        """Classes (N,), or (N, K) of 0 and 1, as y was."""
+        """Labels of X (N, F), in the form of the training y: (N,), or (N, K) of 0 and 1."""
         scores = self.decision_function(X)
         if self.multilabel_:
             return (scores > 0).astype(int)
@@ -82,13 +93,29 @@ class _BinaryProblems(ClassifierMixin, BaseEstimator, ABC):
         return tags
 
 
-class GentleBoost(_BinaryProblems):
-    """GentleBoost with stumps; `models_` holds each problem's `Stumps`.
+class GentleBoost(_OneVsRestClassifier):
+    """A classifier that sums decision stumps, fitted by GentleBoost.
 
-    The parameters are those of `aupt.learn.boosting.boost`, with `n_estimators` for its rounds.
+    `fit` takes features (N, F) on any scale. More than two classes are fitted one against all.
+    With the defaults, the search for each stump is exact.
 
-    >>> GentleBoost(n_estimators=5).fit([[0], [1], [2]], ["a", "b", "c"]).predict([[1.1]])
-    array(['b'], dtype='<U1')
+    Args:
+        n_estimators: The number of stumps for each binary problem.
+        shrinkage: The learning rate, which scales each stump.
+        max_bins: Compare features at only this many quantiles. The winner's threshold is still
+            searched in full.
+        shortlist: Between searches of all features, search only the best so many.
+        refresh: Rounds from one search of all features to the next.
+        feature_fraction: The share of the features, or of the shortlist, drawn in each round.
+        random_state: The seed of those draws.
+
+    Attributes:
+        classes_: The labels, in the order of the columns of `decision_function`.
+        models_: The `Stumps` of each binary problem.
+
+    Example:
+        >>> GentleBoost(n_estimators=5).fit([[0], [1], [2]], ["a", "b", "c"]).predict([[1.1]])
+        array(['b'], dtype='<U1')
     """
 
     _dtypes = (np.float32,)
@@ -120,7 +147,7 @@ class GentleBoost(_BinaryProblems):
         return np.bincount(used, minlength=self.n_features_in_) / len(used)
 
     def predict_proba(self, X: Data) -> NDArray:
-        """Probabilities (N, K), taking margins as half the log-odds. They are overconfident."""
+        """Probabilities (N, K) of X (N, F), from margins as half the log-odds: overconfident."""
         odds = 2 * torch.from_numpy(self.decision_function(X))
         if self.multilabel_:
             return odds.clamp(-30, 30).sigmoid().numpy()
@@ -133,8 +160,9 @@ class GentleBoost(_BinaryProblems):
         return boost(X, y, weights, settings.pop("n_estimators"), seed=seed, **settings)
 
 
-class _SVC(_BinaryProblems):
+class _SVC(_OneVsRestClassifier):
     C: float
+    class_weight: ClassWeight
     tol: float
 
     @abstractmethod
@@ -145,18 +173,47 @@ class _SVC(_BinaryProblems):
         if not self.C > 0:
             raise ValueError(f"C must be above 0, not {self.C}")
         kernel = self._kernel(X, weights.sum(1))
-        return fit_machines(X, y.T, self.C * weights.T, kernel, tolerance=self.tol)
+        cost = self.C * weights * self._tensor(self._class_weights(y.numpy(force=True)))
+        return fit_machines(X, y.T, cost.T, kernel, tolerance=self.tol)
+
+    def _class_weights(self, y: NDArray) -> NDArray:
+        """The weight of each row's class: (N, 1) or, if y (N, K) is multilabel, (N, K)."""
+        weight = self.class_weight
+        if self.multilabel_:
+            # A column may lack a class, which a dict that names only the other would not allow.
+            weight = {0: 1.0, 1: 1.0} | weight if isinstance(weight, dict) else weight
+            return np.stack([compute_sample_weight(weight, column) for column in 1 * y.T], 1)
+        labels = self.classes_[y.argmax(1) if y.shape[1] > 1 else 1 * y[:, 0]]
+        return compute_sample_weight(weight, labels)[:, None]
 
 
 class IntersectionSVC(_SVC):
-    """An SVM with the histogram intersection kernel, which predicts without support vectors.
+    """A support vector classifier with the histogram intersection kernel, sum(min(a, b)).
 
-    >>> IntersectionSVC(C=10).fit([[0], [1], [2]], [0, 1, 0]).predict([[0.9], [1.8]])
-    array([1, 0])
+    It predicts without support vectors, by one binary search per feature. `fit` takes features
+    (N, F), best scaled to about 0..1. More than two classes are fitted one against all.
+
+    Args:
+        C: The cost of a row on the wrong side of the margin. Lower values regularise more.
+        class_weight: Multiplies C for the rows of each class: a dict by label, or "balanced" for
+            weights inversely proportional to the classes' sizes. If y has K columns, it applies
+            to the 0 and 1 of each.
+        tol: The largest violation of the optimality conditions.
+
+    Attributes:
+        classes_: The labels, in the order of the columns of `decision_function`.
+        models_: The trained SVM of each binary problem.
+
+    Example:
+        >>> IntersectionSVC(C=10).fit([[0], [1], [2]], [0, 1, 0]).predict([[0.9], [1.8]])
+        array([1, 0])
     """
 
-    def __init__(self, C: float = 1.0, *, tol: float = 1e-4) -> None:
+    def __init__(
+        self, C: float = 1.0, *, class_weight: ClassWeight = None, tol: float = 1e-4
+    ) -> None:
         self.C = C
+        self.class_weight = class_weight
         self.tol = tol
 
     def _kernel(self, X: Tensor, weights: Tensor) -> Kernel:
@@ -164,7 +221,30 @@ class IntersectionSVC(_SVC):
 
 
 class KernelSVC(_SVC):
-    """An SVM with any `Kernel`, whose parameters mean what they do in scikit-learn's SVC."""
+    """A support vector classifier with a choice of kernels, like scikit-learn's ``SVC``.
+
+    `fit` takes features (N, F), best scaled to about 0..1. More than two classes are fitted one
+    against all, where ``SVC`` fits them in pairs.
+
+    Args:
+        C: The cost of a row on the wrong side of the margin. Lower values regularise more.
+        kernel: "rbf", "linear", "poly" or "intersection".
+        gamma: The scale of "rbf" and "poly". "scale" is 1 / (F times the variance of X).
+        degree: The power of "poly".
+        coef0: The constant of "poly".
+        class_weight: Multiplies C for the rows of each class: a dict by label, or "balanced" for
+            weights inversely proportional to the classes' sizes. If y has K columns, it applies
+            to the 0 and 1 of each.
+        tol: The largest violation of the optimality conditions.
+
+    Attributes:
+        classes_: The labels, in the order of the columns of `decision_function`.
+        models_: The trained SVM of each binary problem.
+
+    Example:
+        >>> KernelSVC(kernel="linear").fit([[0], [2]], ["no", "yes"]).predict([[1.5]]).tolist()
+        ['yes']
+    """
 
     def __init__(
         self,
@@ -174,6 +254,7 @@ class KernelSVC(_SVC):
         gamma: float | str = "scale",
         degree: int = 3,
         coef0: float = 0.0,
+        class_weight: ClassWeight = None,
         tol: float = 1e-4,
     ) -> None:
         self.C = C
@@ -181,6 +262,7 @@ class KernelSVC(_SVC):
         self.gamma = gamma
         self.degree = degree
         self.coef0 = coef0
+        self.class_weight = class_weight
         self.tol = tol
 
     def _kernel(self, X: Tensor, weights: Tensor) -> Kernel:
@@ -194,5 +276,5 @@ class KernelSVC(_SVC):
         return Kernel(self.kernel, float(gamma), int(self.degree), float(self.coef0))
 
 
-def _host(data: Data) -> Any:
+def _to_numpy(data: Data) -> Any:
     return data.numpy(force=True) if isinstance(data, Tensor) else data

@@ -45,6 +45,39 @@ def test_many_classes_are_one_against_all(kernel):
     np.testing.assert_allclose(scores, expected.decision_function(unit), atol=1e-3)
 
 
+def intersection(A, B):
+    return np.minimum(A[:, None], B).sum(2)
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", {"rare": 5, "usual": 0.5}, {"rare": 3}])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(("ours", "kernel"), [(IntersectionSVC, intersection), (KernelSVC, "rbf")])
+def test_class_weight_is_scikit_learns(ours, kernel, weighted, class_weight):
+    unit, labels = MinMaxScaler().fit_transform(X), np.where(y == 1, "rare", "usual")
+    weights = np.linspace(0.5, 2, len(X)) if weighted else None
+    model = ours(C=0.3, class_weight=class_weight)
+    peer = SVC(C=0.3, kernel=kernel, class_weight=class_weight, tol=1e-7)
+    if weighted and ours is KernelSVC:  # Unlike ours, SVC's gamma="scale" ignores the weights.
+        model.gamma = peer.gamma = 2.0
+    scores, expected = (m.fit(unit, labels, weights).decision_function(unit) for m in (model, peer))
+    np.testing.assert_allclose(scores, expected, atol=1e-3)
+
+
+def test_class_weight_with_many_classes_and_with_many_labels():
+    unit, peer = MinMaxScaler().fit_transform(X), SVC(kernel=intersection, tol=1e-7)
+    scores = IntersectionSVC(class_weight={2: 0.1}).fit(unit, y).decision_function(unit)
+    expected = peer.fit(unit, y == 1, np.where(y == 2, 0.1, 1)).decision_function(unit)
+    np.testing.assert_allclose(scores[:, 1], expected, atol=1e-3)
+
+    labels = y[:, None] == [1, 2, 3]  # The last never occurs.
+    for class_weight in "balanced", {1: 4}:
+        model = IntersectionSVC(class_weight=class_weight).fit(unit, labels)
+        peer.set_params(class_weight=class_weight).fit(unit, 1 * labels[:, 1])
+        scores = model.decision_function(unit)
+        np.testing.assert_allclose(scores[:, 1], peer.decision_function(unit), atol=1e-3)
+        assert (scores[:, 2] == -1).all()
+
+
 def test_tensors_and_several_problems_with_their_own_weights():
     rows, labels = torch.tensor(X, requires_grad=True), torch.tensor(y[:, None] == [1, 2])
     weights = torch.rand(labels.shape, generator=torch.Generator().manual_seed(0))
