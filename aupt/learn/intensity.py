@@ -19,28 +19,35 @@ _REGULARISATION = 1e-2
 # The spread that guiding leaves across the guide, as a share of that along it.
 _WIDTH = 0.3
 # The correlation with the guide below which an embedding has split, folded or collapsed.
-_AGREEMENT = 0.95
+_MIN_CORRELATION = 0.95
 # Of the training rows above neutral, the share whose intensity is below 1.
-_FULL = 0.98
+_FULL_QUANTILE = 0.98
 _KERNEL = Kernel("rbf", gamma=4.0)
 _COST = 1.0
 _GRID = 129
 _NEUTRAL_BELOW = 1  # Levels by which the neutral shape lies below the weakest level.
-_TIE = 0.02
+_NEUTRAL_WEIGHT = 0.02  # The weight, per graded row, of the neutral shape in the levels' line.
 
 
 @dataclass(frozen=True)
 class Intensity:
-    """Maps shapes to an intensity, and the intensity to a score per level.
+    """A trained model of one movement's intensity, as `fit_intensity` returns it.
 
-    Attributes:
-        projection: (D, P), from shapes to the space that is embedded.
+    Calling it on shapes (N, D) gives their intensity (N,) from 0 to 1, and a score (N, L) for
+    each of the L levels. The level with the highest score is the predicted one.
+
+    Args:
+        projection: (D, P) from shapes to the space that is embedded.
         embedding: Scaled to rise by 1 from the neutral shape to the strongest ones.
         neutral: The coordinate of the neutral shape.
-        scores: (G, L), the levels' decision values at G even steps of intensity from 0 to 1.
-        counts: (L,), the training rows of each level.
-        means: (L,), of each level's Gaussian over intensity; 0 for a level without rows.
-        deviations: (L,), likewise.
+        scores: (G, L) the levels' scores at G even steps of intensity from 0 to 1.
+        counts: (L,) the number of training rows of each level.
+
+    Example:
+        >>> shapes = torch.linspace(0, 1, 30)[:, None]
+        >>> model = fit_intensity(shapes, torch.arange(30) // 10, n_levels=3)
+        >>> model.counts, model(shapes[-1:])[0]
+        (tensor([10, 10, 10]), tensor([1.]))
     """
 
     projection: Tensor
@@ -48,8 +55,6 @@ class Intensity:
     neutral: float
     scores: Tensor
     counts: Tensor
-    means: Tensor
-    deviations: Tensor
 
     def __post_init__(self) -> None:
         check_shapes(
@@ -57,8 +62,6 @@ class Intensity:
             points=(self.embedding.points, "MP"),
             scores=(self.scores, "GL"),
             counts=(self.counts, "L"),
-            means=(self.means, "L"),
-            deviations=(self.deviations, "L"),
         )
 
     @property
@@ -87,7 +90,12 @@ def fit_intensity(
     guided: bool = True,
     classifier: Literal["svm", "gaussian"] = "svm",
 ) -> Intensity:
-    """Fit the intensity of one movement.
+    """Learn the intensity of one movement, and its levels, from changes of shape.
+
+    The shapes are embedded in one dimension by LLE, and the levels are scored on that coordinate.
+    With many subjects, plain LLE may split, fold or follow identity. So the embedding must agree
+    with a *guide*: the direction from weak to strong that a ridge regression finds. Intensity is
+    0 at the neutral shape, and 1 from the 98th percentile of the training rows.
 
     Args:
         shapes: (N, D), aligned and with the subject's neutral shape subtracted.
@@ -102,10 +110,15 @@ def fit_intensity(
             never has the best score. "gaussian" compares Gaussians of one width whose means lie
             on a line, which needs far fewer rows.
 
-    >>> shapes = torch.linspace(0, 1, 30)[:, None] * torch.tensor([3.0, -1.0])
-    >>> value, scores = fit_intensity(shapes, torch.arange(30) // 10, 3)(shapes[[0, 15, 29]])
-    >>> value.round(decimals=1), scores.argmax(1)
-    (tensor([0.0000, 0.5000, 1.0000]), tensor([0, 1, 2]))
+    Returns:
+        The model. Called on shapes (M, D), it gives intensities (M,) and scores (M, n_levels).
+        Without any graded row, only the intensities have meaning.
+
+    Example:
+        >>> shapes = torch.linspace(0, 1, 30)[:, None] * torch.tensor([3.0, -1.0])
+        >>> value, scores = fit_intensity(shapes, torch.arange(30) // 10, 3)(shapes[[0, 15, 29]])
+        >>> value.round(decimals=1), scores.argmax(1)
+        (tensor([0.0000, 0.5000, 1.0000]), tensor([0, 1, 2]))
     """
     check_shapes(shapes=(shapes, "ND"), levels=(levels, "N"))
     check_finite(shapes=shapes)
@@ -116,35 +129,26 @@ def fit_intensity(
     if not (shapes @ axis > 0).any():
         raise ValueError("the shapes do not move away from neutral in any one direction")
 
-    projection = (_stretch(shapes, axis) if guided else _components(shapes, _COMPONENTS)).float()
+    projection = (
+        _guided_projection(shapes, axis) if guided else _principal_directions(shapes, _COMPONENTS)
+    ).float()
     projected = shapes @ projection.double()
     embedding = _embed(projected, shapes @ axis)
 
     neutral, placed = embedding(torch.zeros_like(projected[:1])), embedding(projected)
-    span = (placed - neutral)[placed > neutral + 1e-6].quantile(_FULL)
+    span = (placed - neutral)[placed > neutral + 1e-6].quantile(_FULL_QUANTILE)
     embedding = replace(embedding, coordinates=embedding.coordinates / span)
     value = ((placed - neutral) / span).clamp(0, 1)[graded]
 
-    member = one_hot(levels[graded].double().round().long(), n_levels).T.double()
-    counts = member.sum(1)
-    means = member @ value / counts.clamp(min=1)
-    variances = (member * (value - means[:, None]).square()).sum(1) / counts.clamp(min=1)
+    member = one_hot(levels[graded].double().round().long(), n_levels).T.bool()
     grid = torch.linspace(0, 1, _GRID, dtype=value.dtype, device=value.device)[:, None]
     if not graded.any():
         scores = grid.new_zeros(_GRID, n_levels)
     elif classifier == "svm":
-        scores = _machine_scores(grid, value, member.bool())
+        scores = _svm_scores(grid, value, member)
     else:
         scores = _gaussian_scores(grid, value, levels[graded].double(), n_levels)
-    return Intensity(
-        projection,
-        embedding,
-        float(neutral / span),
-        scores.float(),
-        counts.long(),
-        means.float(),
-        variances.sqrt().float(),
-    )
+    return Intensity(projection, embedding, float(neutral / span), scores.float(), member.sum(1))
 
 
 def _guide(shapes: Tensor, levels: Tensor, absent: Tensor | None) -> Tensor:
@@ -166,24 +170,24 @@ def _guide(shapes: Tensor, levels: Tensor, absent: Tensor | None) -> Tensor:
     return torch.linalg.solve_ex(moments, target @ shapes).result
 
 
-def _components(shapes: Tensor, count: int) -> Tensor:
+def _principal_directions(shapes: Tensor, count: int) -> Tensor:
     """The leading principal directions (D, count) about the neutral shape."""
     return torch.linalg.eigh(shapes.T @ shapes).eigenvectors[:, -count:]
 
 
-def _stretch(shapes: Tensor, axis: Tensor) -> Tensor:
+def _guided_projection(shapes: Tensor, axis: Tensor) -> Tensor:
     """A projection on the guide and on what it leaves unexplained, in which the guide dominates."""
     along = shapes @ axis
     movement = along @ shapes / (along @ along)
     rest = torch.eye(len(axis), device=axis.device) - axis.outer(movement)
-    across = rest @ _components(shapes @ rest, _COMPONENTS - 1)
+    across = rest @ _principal_directions(shapes @ rest, _COMPONENTS - 1)
     shrink = _WIDTH * along.std(correction=0) / (shapes @ across).square().sum(1).mean().sqrt()
     shrink = shrink.fmin(1 / movement.norm())  # Never magnify, as there may be only rounding left.
     return torch.cat([axis[:, None], across * shrink], 1)
 
 
 def _embed(rows: Tensor, guide: Tensor) -> Embedding:
-    """An embedding of a sample of the rows that rises with the guide."""
+    """An embedding of a sample of the distinct rows, whose coordinate rises with the guide."""
     table = torch.cat([guide[:, None], rows], 1).unique(dim=0)  # Sorted by the guide.
     sample = torch.linspace(0, len(table) - 1, min(len(table), _POINTS), device=rows.device)
     # A straight path to the mean ties in the neutral shape, however far it is from the rest.
@@ -193,9 +197,9 @@ def _embed(rows: Tensor, guide: Tensor) -> Embedding:
 
     for neighbours in (_NEIGHBOURS, 2 * _NEIGHBOURS, 4 * _NEIGHBOURS):
         embedding = fit_embedding(points, min(neighbours, len(points) - 1), _REGULARISATION)
-        agreement = torch.stack([embedding.coordinates, guide]).corrcoef()[0, 1]
-        if agreement.abs() >= _AGREEMENT:
-            return replace(embedding, coordinates=embedding.coordinates * agreement.sign())
+        correlation = torch.stack([embedding.coordinates, guide]).corrcoef()[0, 1]
+        if correlation.abs() >= _MIN_CORRELATION:
+            return replace(embedding, coordinates=embedding.coordinates * correlation.sign())
     # No embedding follows the movement, so the guide itself supplies the coordinates.
     return Embedding(points, guide.clone(), _NEIGHBOURS, _REGULARISATION)
 
@@ -204,14 +208,14 @@ def _gaussian_scores(grid: Tensor, value: Tensor, levels: Tensor, n_levels: int)
     """Log-posteriors (G, L) of equally likely levels."""
     # A row of its own ties the line to the neutral shape, lightly, in case the levels hardly vary.
     design = torch.stack([torch.ones_like(levels), levels], 1)
-    neutral = design.new_tensor([[1, -_NEUTRAL_BELOW]]) * (_TIE * len(levels)) ** 0.5
+    neutral = design.new_tensor([[1, -_NEUTRAL_BELOW]]) * (_NEUTRAL_WEIGHT * len(levels)) ** 0.5
     line = torch.linalg.solve(design.T @ design + neutral.T @ neutral, design.T @ value)
     means = line[0] + line[1] * torch.arange(n_levels, device=line.device)
     variance = (value - design @ line).square().mean() + line[1] ** 2 / 12
     return (-(grid - means).square() / (2 * variance.clamp(min=1e-6))).log_softmax(1)
 
 
-def _machine_scores(grid: Tensor, value: Tensor, member: Tensor) -> Tensor:
+def _svm_scores(grid: Tensor, value: Tensor, member: Tensor) -> Tensor:
     """One-against-all machines on the intensity, each with its two classes weighted equally.
 
     With one input they are stored as a table (G, L), which is smaller and quicker to evaluate.

@@ -2,6 +2,9 @@
 
 Loading fills dataclasses whose types are fixed here in the code. Nothing in a file is unpickled,
 imported or instantiated by name.
+
+Fields are stored by name. So removing or renaming one makes a new format, which earlier releases
+refuse as too new, and adds a step to `_upgrade`.
 """
 
 import hashlib
@@ -25,7 +28,7 @@ from aupt.model.model import Model
 from aupt.pipeline.space import FeatureSpace
 from aupt.pipeline.staging import check_writable, staged
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 STARTER = Path(__file__).with_name("starter.aupt")
 MAX_BYTES = 1 << 30
 
@@ -103,7 +106,8 @@ def load_model(path: Path, device: torch.device | str = "cpu") -> Model:
             raise InputError(f"{path}: this model is from a newer aupt; upgrade aupt to use it")
         if header["sha256"] != _digest(header["model"], tensors):
             raise ValueError
-        model = _assemble(header["model"], tensors)
+        structure = _upgrade(header["model"], header["format"])
+        model = _assemble(structure, tensors)
         _try_out(model)
     except InputError:
         raise
@@ -114,7 +118,17 @@ def load_model(path: Path, device: torch.device | str = "cpu") -> Model:
     if torch.device(device).type == "cpu":
         return model
     # The file has passed on the CPU, so an error from here on is the device's and says so itself.
-    return _assemble(header["model"], {name: value.to(device) for name, value in tensors.items()})
+    return _assemble(structure, {name: value.to(device) for name, value in tensors.items()})
+
+
+def _upgrade(structure: dict[str, Any], version: int) -> dict[str, Any]:
+    """Bring the structure of a model of an earlier format up to date, in place."""
+    if version < 2:
+        # Format 1 held each level's mean intensity and its deviation, which nothing read.
+        for detector in structure["detectors"]:
+            intensity = detector["gauge"]["intensity"]
+            del intensity["means"], intensity["deviations"]
+    return structure
 
 
 def _assemble(structure: object, tensors: dict[str, Tensor]) -> Model:

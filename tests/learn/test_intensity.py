@@ -56,10 +56,6 @@ def test_levels_of_unseen_subjects(seed, n_levels, classifier):
     assert 0 <= value.min() < value.max() == 1
     assert len(pickle.dumps(intensity)) < 50_000
 
-    own = intensity(shapes[:900][levels[:900] == 1])[0].numpy()
-    assert intensity.means[1].item() == pytest.approx(own.mean(), abs=1e-5)
-    assert intensity.deviations[1].item() == pytest.approx(own.std(), abs=1e-5)
-
 
 @pytest.mark.parametrize("guided", [True, False])
 @pytest.mark.parametrize("graded", [True, False])

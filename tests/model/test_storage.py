@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
@@ -18,14 +19,36 @@ def rewritten(path, change):
     return path
 
 
+def stored(path):
+    """A file's format and its fields with the tensors' bytes, read without aupt."""
+    with safe_open(path, "pt") as file:
+
+        def fill(node):
+            return file.get_tensor(node["$tensor"]).numpy().tobytes() if "$tensor" in node else node
+
+        header = json.loads(file.metadata()["aupt"], object_hook=fill)
+    return header["format"], header["model"]
+
+
 def test_a_model_is_saved_as_it_was_loaded(tmp_path):
-    save_model(load_model(STARTER), tmp_path / "again.aupt")
-    assert (tmp_path / "again.aupt").read_bytes() == STARTER.read_bytes()
+    save_model(load_model(STARTER), tmp_path / "first.aupt")
+    save_model(load_model(tmp_path / "first.aupt"), tmp_path / "again.aupt")
+    assert (tmp_path / "again.aupt").read_bytes() == (tmp_path / "first.aupt").read_bytes()
+
+
+def test_format_1_becomes_format_2_and_loses_only_the_unread_fields(tmp_path):
+    old = Path(__file__).parents[1] / "data" / "model-v1.aupt"
+    version, expected = stored(old)
+    assert version == 1
+    for detector in expected["detectors"]:
+        del detector["gauge"]["intensity"]["means"], detector["gauge"]["intensity"]["deviations"]
+    save_model(load_model(old), tmp_path / "new.aupt")
+    assert stored(tmp_path / "new.aupt") == (2, expected)
 
 
 def test_a_newer_model_says_so(tmp_path):
     with pytest.raises(InputError, match="newer aupt"):
-        load_model(rewritten(tmp_path / "next.aupt", lambda header: header.update(format=2)))
+        load_model(rewritten(tmp_path / "next.aupt", lambda header: header.update(format=99)))
 
 
 def test_damage_is_noticed(tmp_path):
