@@ -7,12 +7,27 @@ import torch
 from torch import Tensor
 
 from aupt.learn.checks import check_finite, check_shapes, check_weights
-from aupt.learn.splits import Splits, best_thresholds, first_best
+from aupt.learn.splits import SplitFinder, best_thresholds, first_argmax
 
 
 @dataclass(frozen=True)
 class Stumps:
-    """A sum of stumps, each worth `above` where its feature exceeds its threshold, else `below`."""
+    """A trained GentleBoost classifier: the sum of R decision stumps.
+
+    Calling it on rows X (N, F) gives their margins (N,), which estimate half the log-odds.
+
+    Args:
+        feature: (R,) the column that each stump reads, int64.
+        threshold: (R,) what it compares the column with.
+        below: (R,) what it adds to the margin where the column is at most the threshold.
+        above: (R,) what it adds elsewhere.
+
+    Example:
+        >>> one = torch.ones(1)
+        >>> stump = Stumps(torch.tensor([0]), threshold=2 * one, below=-one, above=one)
+        >>> stump(torch.tensor([[2.0], [3.0]]))
+        tensor([-1.,  1.])
+    """
 
     feature: Tensor
     threshold: Tensor
@@ -43,7 +58,11 @@ def boost(
     feature_fraction: float = 1.0,
     seed: int = 0,
 ) -> list[Stumps]:
-    """Fit K problems on the same rows in one pass. With the defaults the search is exact.
+    """Fit GentleBoost to K binary problems on the same rows, sorting the features only once.
+
+    With the defaults, each round picks the stump that a brute-force search picks, with its
+    threshold midway between two values. Features whose gains differ by less than 1 part in
+    100,000 tie, and the first wins. No problem is affected by another's labels.
 
     Args:
         X: Features (N, F).
@@ -59,10 +78,14 @@ def boost(
             at random in each round.
         seed: For those draws, which are the same on every device.
 
-    >>> X = torch.tensor([[5.0, 0.0], [5.0, 1.0], [5.0, 3.0]])
-    >>> (stumps,) = boost(X, X[:, 1:] > 2, torch.ones(3, 1), rounds=1)
-    >>> stumps.feature, stumps.threshold, stumps(X)
-    (tensor([1]), tensor([2.]), tensor([-1., -1.,  1.]))
+    Returns:
+        The stumps of each problem. Called on rows (M, F), they give margins (M,).
+
+    Example:
+        >>> X = torch.tensor([[5.0, 0.0], [5.0, 1.0], [5.0, 3.0]])
+        >>> (stumps,) = boost(X, X[:, 1:] > 2, torch.ones(3, 1), rounds=1)
+        >>> stumps.feature, stumps.threshold, stumps(X)
+        (tensor([1]), tensor([2.]), tensor([-1., -1.,  1.]))
     """
     check_shapes(X=(X, "NF"), y=(y, "NK"), weights=(weights, "NK"))
     if min(rounds, refresh) < 1 or (shortlist is not None and shortlist < 1):
@@ -75,7 +98,7 @@ def boost(
     check_finite(X=X)
     check_weights(weights=weights.T)
 
-    splits = Splits(X, max_bins)
+    splits = SplitFinder(X, max_bins)
     sign = torch.where(y.T.contiguous(), 1.0, -1.0).double()
     # As logarithms, the weights survive any number of rounds on separable data.
     log_weight = weights.T.contiguous().double().log()
@@ -83,24 +106,25 @@ def boost(
     everything = torch.arange(X.shape[1], device="cpu")
     pool = everything.expand(len(sign), -1)
     shortlist = shortlist if shortlist and shortlist < len(everything) else None
-    # Only where every round sweeps few bins is that worth the memory.
-    kept = list(splits.bags(everything, len(sign))) if max_bins and not shortlist else []
+    # Keeping the bins takes as much memory as X. That pays only if every round reads them all.
+    binned = list(splits.bin_features(everything, len(sign))) if max_bins and not shortlist else []
 
     stumps = []
     for index in range(rounds):
         weight = log_weight.softmax(1)
         residual = weight * (sign - (weight * sign).sum(1, keepdim=True))
         if shortlist is None or index % refresh == 0:
-            gains = splits.gains(everything, weight, residual, kept)
+            gains = splits.gains(everything, weight, residual, binned)
             if shortlist:
                 ranking = gains.argsort(dim=1, descending=True, stable=True)
                 pool = ranking[:, :shortlist].sort().values.cpu()
-            drawn = _draw(pool, feature_fraction, generator)
-            gains = gains.gather(1, drawn.to(X.device))
+            candidates = _subsample(pool, feature_fraction, generator)
+            gains = gains.gather(1, candidates.to(X.device))
         else:
-            drawn = _draw(pool, feature_fraction, generator)
-            gains = torch.cat(list(map(splits.gains, drawn, weight.split(1), residual.split(1))))
-        feature = drawn.to(X.device).gather(1, first_best(gains, tolerance=1e-5))[:, 0]
+            candidates = _subsample(pool, feature_fraction, generator)
+            each = map(splits.gains, candidates, weight.split(1), residual.split(1))
+            gains = torch.cat(list(each))
+        feature = candidates.to(X.device).gather(1, first_argmax(gains, tolerance=1e-5))[:, 0]
 
         values = X.T[feature]
         threshold = best_thresholds(values, weight, residual)
@@ -113,12 +137,12 @@ def boost(
     return [Stumps(*(field[k].clone() for field in fields)) for k in range(len(sign))]
 
 
-def _draw(pool: Tensor, fraction: float, generator: torch.Generator) -> Tensor:
+def _subsample(pool: Tensor, fraction: float, generator: torch.Generator) -> Tensor:
     """A random share of each row of `pool`, in its order."""
     if fraction == 1:
         return pool
-    lots = torch.rand(pool.shape, generator=generator, device="cpu")
-    return pool.gather(1, lots.topk(math.ceil(fraction * pool.shape[1])).indices.sort().values)
+    keys = torch.rand(pool.shape, generator=generator, device="cpu")
+    return pool.gather(1, keys.topk(math.ceil(fraction * pool.shape[1])).indices.sort().values)
 
 
 def _mean(sign: Tensor, weight: Tensor, side: Tensor) -> Tensor:

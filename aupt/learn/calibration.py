@@ -14,7 +14,18 @@ _CHUNK = 1 << 13
 
 @dataclass(frozen=True)
 class Logistic:
-    """A softmax over linear scores, with `weight` (classes, D) and `bias` (classes,)."""
+    """A trained multinomial logistic regression.
+
+    Calling it on rows X (N, D) gives log-probabilities (N, classes), in the dtype of X.
+
+    Args:
+        weight: The coefficients (classes, D).
+        bias: The intercepts (classes,).
+
+    Example:
+        >>> Logistic(torch.tensor([[0.0], [1.0]]), torch.zeros(2))(torch.zeros(1, 1)).exp()
+        tensor([[0.5000, 0.5000]])
+    """
 
     weight: Tensor
     bias: Tensor
@@ -31,16 +42,27 @@ class Logistic:
 def fit_logistic(
     X: Tensor, y: Tensor, classes: int, weights: Tensor | None = None, *, penalty: float = 1.0
 ) -> Logistic:
-    """Fit labels y (N,) in 0..classes-1 to X (N, D) by Newton's method.
+    """Fit a multinomial logistic regression by Newton's method.
 
     The loss is the sum of the rows' cross-entropies plus `penalty` / 2 times the squared
-    coefficients of the standardised columns. The non-zero `weights` (N,) are scaled to a mean of
-    1, so neither their scale nor that of a column matters. A class without rows gets a tiny
-    probability.
+    coefficients of the standardised columns. So the columns' units do not matter, and the fit is
+    finite on separable data.
 
-    >>> X = torch.tensor([[-2.0], [-1.0], [1.0], [2.0]])
-    >>> fit_logistic(X, torch.tensor([0, 0, 1, 1]), classes=2)(X).argmax(1)
-    tensor([0, 0, 1, 1])
+    Args:
+        X: Features (N, D).
+        y: Labels (N,) from 0 to classes - 1.
+        classes: The number of classes. One without rows gets a tiny probability.
+        weights: (N,) of the rows, on any scale: those above zero are scaled to a mean of 1, and
+            the other rows are left out.
+        penalty: The strength of the L2 penalty, above 0.
+
+    Returns:
+        The model. Called on rows (M, D), it gives log-probabilities (M, classes).
+
+    Example:
+        >>> X = torch.tensor([[-2.0], [-1.0], [1.0], [2.0]])
+        >>> fit_logistic(X, torch.tensor([0, 0, 1, 1]), classes=2)(X).argmax(1)
+        tensor([0, 0, 1, 1])
     """
     weights = torch.ones_like(y) if weights is None else weights
     check_shapes(X=(X, "ND"), y=(y, "N"), weights=(weights, "N"))

@@ -9,19 +9,25 @@ from torch import Tensor, nn
 
 
 class Viterbi(nn.Module):
-    """Decodes log-emissions (..., T, S) into states (..., T), without gradients.
+    """Finds the most likely sequence of states of a hidden Markov model.
 
-    `log_start` is (..., S), and `log_transition` (..., S, S) leads from its rows to its columns.
-    Leading dimensions broadcast. Any entry may be -inf; if that rules out every path, the states
-    returned are arbitrary. Scores are summed in float64.
+    Calling it on log-emissions (..., T, S), for T frames and S states, gives the states (..., T)
+    as int64. Leading dimensions broadcast, so each chain of a batch may have its own transitions.
+    Any entry may be -inf; if that rules out every path, the states returned are arbitrary.
 
     Each frame depends on the one before and takes a few dozen operations, which no GPU speeds up.
-    So the recursion runs on the CPU, and the result goes back to the input's device.
+    So the recursion is a Numba loop in float64 on the CPU, without gradients, and the result goes
+    back to the input's device.
 
-    >>> sticky = torch.tensor([[0.9, 0.1], [0.1, 0.9]]).log()
-    >>> emission = torch.tensor([[0.9, 0.1], [0.4, 0.6], [0.9, 0.1]]).log()
-    >>> Viterbi(torch.zeros(2), sticky)(emission)
-    tensor([0, 0, 0])
+    Args:
+        log_start: (..., S) the log-probability of starting in each state.
+        log_transition: (..., S, S) that of moving from the row's state to the column's.
+
+    Example:
+        >>> sticky = torch.tensor([[0.9, 0.1], [0.1, 0.9]]).log()
+        >>> emission = torch.tensor([[0.9, 0.1], [0.4, 0.6], [0.9, 0.1]]).log()
+        >>> Viterbi(torch.zeros(2), sticky)(emission)
+        tensor([0, 0, 0])
     """
 
     log_start: Tensor

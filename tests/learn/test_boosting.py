@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from aupt.learn.boosting import Stumps, boost
-from aupt.learn.splits import Splits
+from aupt.learn.splits import SplitFinder
 
 FAST = {"max_bins": 16, "shortlist": 20, "refresh": 5}
 
@@ -63,10 +63,10 @@ def test_a_problem_is_blind_to_the_others_and_to_labels_without_weight(settings)
 
 def test_quantile_cuts_part_distinct_values_evenly():
     X = histograms(0, rows=1200, features=300)[0]
-    splits = Splits(X, max_bins=8)
+    splits = SplitFinder(X, max_bins=8)
     values = X.T.gather(1, splits.order.long())
     assert (values.diff() < 1e-3 * X.std(0)[:, None] + 1e-12).all()
-    assert torch.equal(splits.depths.long(), (X.amin(0) < X).sum(0))
+    assert torch.equal(splits.n_above_min.long(), (X.amin(0) < X).sum(0))
     cuts = splits.cuts.long()
     assert (values.gather(1, (cuts - 1).clamp(0)) > values.gather(1, cuts))[cuts > 0].all()
     assert (cuts[-1].diff() - 1200 / 7).abs().max() < 2
