@@ -199,7 +199,9 @@ def _admm(
         if len(moving) == 0:
             break
     stalled = points.new_zeros(len(points), dtype=torch.bool).index_fill_(0, moving, True)
-    return _project(points / root, low, high, rho, tolerance), stalled
+    # An error in the projection's shift moves the rows of low penalty the most.
+    precision = 1e-5 * max(tolerance, 1e-11) * float(penalty.min())
+    return _project(points / root, low, high, rho, precision), stalled
 
 
 def _mean_eigenvalue(K: Tensor) -> Tensor:
@@ -212,7 +214,7 @@ def _resolvent(K: Tensor, scale: Tensor) -> Tensor:
     """The inverse of S K S + I on the plane scale' x = 0, for S = diag(scale) and in its dtype."""
     # Centring changes nothing on the plane, and removes what float32 could not hold.
     K = K - K.mean(0)
-    K = K.sub_(K.mean(1, keepdim=True)).mul_(scale).mul_(scale[:, None]).to(scale.dtype)
+    K = K.sub_(K.mean(1, keepdim=True)).mul_(scale).to(scale.dtype).mul_(scale[:, None])
     K.diagonal().add_(1)
     inverse = torch.cholesky_inverse(torch.linalg.cholesky(K.T))
     normal = inverse @ scale
@@ -232,16 +234,18 @@ def _anderson(steps: Tensor) -> Tensor:
     return (earlier[:, None] @ precise)[:, 0].to(steps.dtype)
 
 
-def _project(point: Tensor, low: Tensor, high: Tensor, rho: Tensor, tolerance: float) -> Tensor:
-    """The nearest x (B, M) within the bounds that sums to 0: clamp(point - shift / rho)."""
+def _project(point: Tensor, low: Tensor, high: Tensor, rho: Tensor, precision: float) -> Tensor:
+    """The nearest x (B, M) within the bounds that sums to 0: clamp(point - shift / rho).
+
+    Bisection finds the shift, to the share `precision` of its range.
+    """
     shift = ((point - high) * rho).amin(1, keepdim=True)
     width = ((point - low) * rho).amax(1, keepdim=True) - shift
 
     def shifted(shift: Tensor) -> Tensor:
         return torch.addcdiv(point, shift, rho, value=-1).clamp_(low, high)
 
-    # Bisect until the shift, which is an error in the bias, is known far within the tolerance.
-    for _ in range(math.ceil(math.log2(1e5 / max(tolerance, 1e-11)))):
+    for _ in range(math.ceil(-math.log2(precision))):
         width /= 2
         shift.addcmul_(width, shifted(shift + width).sum(1, keepdim=True) > 0)
     # Mixing both ends of the bracket makes the sum exact.

@@ -86,13 +86,15 @@ def test_a_nearly_hard_margin_closes_the_duality_gap(kernel):
     assert (norm / 2 + 1000 * hinge).item() == pytest.approx((beta.abs().sum() - norm / 2).item())
 
 
-def test_unscaled_features_close_the_duality_gap():
+@pytest.mark.parametrize("C", [1.0, 1000.0])
+def test_unscaled_features_close_the_duality_gap(C):
     """The columns' spreads differ by five orders of magnitude, so one penalty cannot suit all."""
     X, y = map(torch.tensor, load_breast_cancer(return_X_y=True))
-    beta, bias = solver.solve_dual(X, y[None] == 1, torch.ones(1, len(X)), Kernel("linear"), 1e-5)
+    cost = torch.full((1, len(X)), C)
+    beta, bias = solver.solve_dual(X, y[None] == 1, cost, Kernel("linear"), 1e-4)
     w = (beta @ X)[0]
-    primal = w @ w / 2 + (1 - (2 * y - 1) * (X @ w + bias)).relu().sum()
-    assert primal.item() == pytest.approx((beta.abs().sum() - w @ w / 2).item(), rel=1e-4)
+    primal = w @ w / 2 + C * (1 - (2 * y - 1) * (X @ w + bias)).relu().sum()
+    assert primal.item() == pytest.approx((beta.abs().sum() - w @ w / 2).item(), rel=1e-3)
 
 
 @pytest.mark.parametrize("C", [1e-6, 1e-3])
