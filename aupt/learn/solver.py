@@ -175,12 +175,13 @@ def _admm(
     eigenvalue = _mean_eigenvalue(K)
     # The floor keeps the matrix positive definite in spite of its rounding.
     rho = (_PENALTY * eigenvalue * penalty).maximum(1e-12 * K.diagonal().max())
-    dtype = torch.float32 if (penalty == 1).all() else torch.float64
+    # A problem that has stalled before is taken further, in case the rows' errors all add up.
+    dtype, safety = (torch.float32, 10) if (penalty == 1).all() else (torch.float64, len(K) + 10)
     # In units of x sqrt(rho), every row's penalty is 1.
     root = rho.sqrt()
     inverse = _resolvent(K, root.reciprocal().to(dtype))
     problem = torch.stack([target / root, low * root, high * root]).to(dtype)
-    negligible = (tolerance / 10 / root.maximum(eigenvalue / root)).to(dtype)
+    negligible = (tolerance / safety / root.maximum(eigenvalue / root)).to(dtype)
 
     # Start from x = 0, with a multiplier wherever the target pushes against a bound.
     points = problem[0] * torch.where(target > 0, high <= 0, low >= 0)

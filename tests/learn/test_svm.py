@@ -103,6 +103,14 @@ def test_a_tiny_cost_with_unequal_classes(C):
     assert_like_libsvm(X[:, :1], y[None], torch.full((1, 150), C), Kernel("linear"), new[:, :1])
 
 
+def test_a_tiny_cost_with_labels_that_the_kernel_cannot_see():
+    """Most rows lie within the tolerance of the margin, so small errors in them add up."""
+    X = torch.rand(400, 2, generator=torch.Generator().manual_seed(12)).double()
+    y, X = X[:, 0] > 0.5, X * torch.tensor([0.01, 1000])
+    kernel = Kernel("rbf", 1 / float(2 * X.var()))
+    assert_like_libsvm(X, y[None], torch.full((1, 400), 1e-3), kernel, X)
+
+
 def test_giving_up_is_announced(monkeypatch):
     monkeypatch.setattr(solver, "_DOUBLINGS", -1)
     X, y, _ = problem(0)
