@@ -41,6 +41,7 @@ _ROWS_PER_FEATURE = 15
 _MAX_ROWS = 10_000  # 800 MB, and the solver's copies.
 
 
+@torch.inference_mode()
 def solve_dual(
     X: Tensor, y: Tensor, cost: Tensor, kernel: Kernel, tolerance: float
 ) -> tuple[Tensor, Tensor]:
@@ -94,9 +95,10 @@ def solve_dual(
 
         # A round can also end without getting closer, if float32 is too coarse for what is left.
         stalled |= _optimality(step, target - change[:, rows], low, high)[0] > gap[batch] / 2
-        curvature = change[:, rows].std(1) / step.std(1) / _mean_eigenvalue(K)
-        adapted = _adapt(penalty[cells], curvature, at_bound=(step <= low) | (step >= high))
-        penalty[cells] = torch.where(stalled[:, None], adapted, penalty[cells])
+        if stalled.any():
+            curvature = change[:, rows].std(1) / step.std(1) / _mean_eigenvalue(K)
+            adapted = _adapt(penalty[cells], curvature, at_bound=(step <= low) | (step >= high))
+            penalty[cells] = torch.where(stalled[:, None], adapted, penalty[cells])
 
         own = beta[batch]
         gap[batch], bias[batch] = _optimality(own, residual[batch], lower[batch], upper[batch])
@@ -187,18 +189,19 @@ def _admm(
     points = problem[0] * torch.where(target > 0, high <= 0, low >= 0)
     point, moving = points.clone(), torch.arange(len(points), device=points.device)
     for _ in range(_STEPS // _CYCLE):
-        (own_target, own_low, own_high), steps = problem[:, moving], []
+        (own_target, own_low, own_high), steps = problem.index_select(1, moving), []
         for _ in range(_CYCLE):
             x = point.clamp(own_low, own_high)
             # The minimum without the bounds, given the multipliers, less x.
             steps.append(x.addmm_((own_target - point).add_(x, alpha=2), inverse, beta=-1))
             point.add_(steps[-1], alpha=_RELAXATION)
-        points[moving] = point
-        point.sub_(_anderson(torch.stack(steps, 1)), alpha=_RELAXATION)
-        unsettled = (steps[-1].abs() > negligible).any(1)
-        point, moving = point[unsettled], moving[unsettled]
+        points.index_copy_(0, moving, point)
+        unsettled = ((steps[-1].abs() - negligible).amax(1) > 0).nonzero()[:, 0]
+        moving = moving[unsettled]
         if len(moving) == 0:
             break
+        point.sub_(_anderson(torch.stack(steps, 1)), alpha=_RELAXATION)
+        point = point.index_select(0, unsettled)
     stalled = points.new_zeros(len(points), dtype=torch.bool).index_fill_(0, moving, True)
     # An error in the projection's shift moves the rows of low penalty the most.
     precision = 1e-5 * max(tolerance, 1e-11) * float(penalty.min())
@@ -214,10 +217,14 @@ def _mean_eigenvalue(K: Tensor) -> Tensor:
 def _resolvent(K: Tensor, scale: Tensor) -> Tensor:
     """The inverse of S K S + I on the plane scale' x = 0, for S = diag(scale) and in its dtype."""
     # Centring changes nothing on the plane, and removes what float32 could not hold.
-    K = K - K.mean(0)
-    K = K.sub_(K.mean(1, keepdim=True)).mul_(scale).to(scale.dtype).mul_(scale[:, None])
-    K.diagonal().add_(1)
-    inverse = torch.cholesky_inverse(torch.linalg.cholesky(K.T))
+    mean = K.mean(1)
+    mean -= mean.mean() / 2
+    system = torch.empty_like(K, dtype=scale.dtype)
+    # Some rows at a time, which spares a float64 copy of K and stays in the processor's cache.
+    for out, band, band_mean in zip(*(t.split(64) for t in (system, K, mean)), strict=True):
+        out.copy_((band - mean).sub_(band_mean[:, None]))
+    system.mul_(scale).mul_(scale[:, None]).diagonal().add_(1)
+    inverse = torch.cholesky_inverse(torch.linalg.cholesky(system.T))
     normal = inverse @ scale
     return inverse.addr_(normal, normal / (normal @ scale), alpha=-1)
 
