@@ -18,16 +18,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from aupt.formats.clip import Clip
-from aupt.jobs.analysis import Analyser
+from aupt import Evaluation, Predictor, evaluate
+from aupt.data import ManifestModule
 from aupt.metrics import auc
-from aupt.model.events import EventRules
 from aupt.model.model import Model
-from aupt.model.storage import load_model, model_path
-from aupt.report.result import Result
-from aupt.training.config import load_settings
-from aupt.training.evaluation import evaluate_model
-from aupt.video import open_video
+from aupt.model.storage import open_model
 from benchmarks.variations import ALTERATIONS, altered_corpus, held
 
 COLUMNS = ["events", "auc", "f1", "precision", "recall", "event_f1", "false_events_per_min"]
@@ -38,10 +33,11 @@ Peer = Callable[[list[Path]], list[np.ndarray]] | None
 
 
 def on_clips(model: Model, manifest: Path, peer: Peer = None) -> pd.DataFrame:
-    evaluation = evaluate_model(model, manifest, load_settings())
-    table = evaluation.scores().wide[COLUMNS].drop("mean")
+    evaluation = evaluate(data := ManifestModule(manifest), model=model)
+    assert isinstance(evaluation, Evaluation)
+    table = evaluation.scores.wide[COLUMNS].drop("mean")
     if peer:
-        theirs = peer([tested.recording.coded.clip.video.path for tested in evaluation.tested])
+        theirs = peer([clip.video.path for clip in data.clips])
         for au in table.index.intersection(theirs[0].dtype.names):
             truth = np.concatenate([outcome.truth for outcome in evaluation.outcomes(au)])
             scores = np.concatenate([own[au] for own in theirs])
@@ -51,12 +47,11 @@ def on_clips(model: Model, manifest: Path, peer: Peer = None) -> pd.DataFrame:
 
 def on_stills(model: Model, folder: Path, scratch: Path, peer: Peer = None) -> str:
     """In how many photographs of each kind each AU has an event, and how well smiles are ranked."""
-    analyser, checked = Analyser(model, EventRules()), model.select(None).aus
+    predictor, checked = Predictor(model, aus="all"), model.select(None).aus
     clips = [held(photograph, scratch) for photograph in sorted(folder.glob("*.jpg"))]
     rows, smiles = [], {"aupt": list[float]()}
     for path in clips:
-        (result,) = analyser.analyse([Clip(path.stem, open_video(path))])
-        assert isinstance(result, Result)
+        result = predictor(path)
         found = set(result.events["au"])
         rows.append(
             {"any checked AU": bool(found & {*checked})} | {a: a in found for a in model.aus}
@@ -96,7 +91,7 @@ def main() -> None:
     parser.add_argument("--model", default="starter")
     parser.add_argument("--blendshapes", type=Path, nargs=2, metavar=("PYTHON", "TASK"))
     args = parser.parse_args()
-    model = load_model(model_path(args.model))
+    model = open_model(args.model)
     peer = args.blendshapes and partial(blendshapes, *args.blendshapes)
 
     with tempfile.TemporaryDirectory() as scratch:

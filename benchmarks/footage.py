@@ -20,7 +20,7 @@ def encode(path: Path, time_s: np.ndarray, images: Iterable[np.ndarray]) -> Path
             height, width = (size // 2 * 2 for size in image.shape[:2])
             frame = av.VideoFrame.from_ndarray(image[:height, :width].copy(), "rgb24")
             if not second:
-                stream.height, stream.width = height, width
+                stream.codec_context.height, stream.codec_context.width = height, width
             frame.pts = round(second * 90_000)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())

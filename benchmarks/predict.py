@@ -17,10 +17,10 @@ from pathlib import Path
 import pandas as pd
 
 from aupt.face import FaceTracker
-from aupt.pipeline.extraction import extract
+from aupt.formats.atomic import atomic_write
+from aupt.pipeline.extraction import write_feature_file
+from aupt.pipeline.feature_space import make_descriptor
 from aupt.pipeline.settings import FeatureSettings
-from aupt.pipeline.space import make_descriptor
-from aupt.pipeline.staging import staged
 from aupt.video import find_videos, open_video
 from benchmarks.footage import loop, remade
 from benchmarks.table import Row, check_agreement
@@ -97,8 +97,8 @@ def _extract(path: Path, work: str) -> Row:
     descriptor = make_descriptor(settings)
 
     def with_writing() -> None:
-        with tempfile.TemporaryDirectory() as scratch, staged(Path(scratch, "a.h5")) as draft:
-            extract(tracker.track(video), None, descriptor, settings, draft)
+        with tempfile.TemporaryDirectory() as scratch, atomic_write(Path(scratch, "a.h5")) as draft:
+            write_feature_file(draft, tracker.track(video), descriptor, settings)
 
     def without() -> None:
         for (track,) in tracker.track(video):

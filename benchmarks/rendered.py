@@ -17,9 +17,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from aupt import Evaluation, evaluate
+from aupt.data import ManifestModule
 from aupt.model.storage import STARTER, load_model
-from aupt.training.config import load_settings
-from aupt.training.evaluation import cross_validate, evaluate_model
 from tools.build_starter import SETTINGS
 from tools.render.__main__ import main as render
 
@@ -28,15 +28,17 @@ CORPUS = "--style posed --subjects 6 --clips 1 --frames 150 --size 256 --seed 2"
 
 
 def groups(manifest: Path, overrides: list[str]) -> None:
-    evaluation = cross_validate(manifest, load_settings([*SETTINGS, *overrides]))
+    evaluation = evaluate(manifest, overrides=[*SETTINGS, *overrides])
+    assert isinstance(evaluation, Evaluation)
+    traits = {clip.name: clip.extra for clip in ManifestModule(manifest).clips}
     columns = ["events", "auc", "f1", "event_f1", "f1_onset", "f1_apex", "f1_offset"]
-    print(evaluation.scores().wide[columns].round(2).to_string())
+    print(evaluation.scores.wide[columns].round(2).to_string())
     rows = {}
     for trait in ("skin", "sex", "glasses"):
-        values = [tested.recording.coded.clip.extra[trait] for tested in evaluation.tested]
+        values = [traits[tested.name][trait] for tested in evaluation.tested]
         for value in sorted(set(values)):
             own = [t for t, its in zip(evaluation.tested, values, strict=True) if its == value]
-            rows[trait, value] = replace(evaluation, tested=own).scores().wide["auc"]
+            rows[trait, value] = replace(evaluation, tested=own).scores.wide["auc"]
     print("\nAUC by group\n" + pd.DataFrame(rows).T.round(3).to_string())
 
 
@@ -47,11 +49,12 @@ def poses(avatars: Path) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             os.environ["AUPT_CACHE"] = scratch
             render([str(avatars), "-o", scratch, *CORPUS.split(), "--turn", *map(str, turn)])
-            evaluation = evaluate_model(model, Path(scratch, "manifest.csv"), load_settings())
-        traces = [tested.recording.trace for tested in evaluation.tested]
-        angles = np.concatenate([trace.placement[trace.tracked, 3:5] for trace in traces])
+            evaluation = evaluate(Path(scratch, "manifest.csv"), model=model)
+        assert isinstance(evaluation, Evaluation)
+        faces = [tested.face for tested in evaluation.tested]
+        angles = np.concatenate([face.placement[face.tracked, 3:5] for face in faces])
         measured = dict(zip(("yaw read", "pitch read"), np.median(angles, 0), strict=True))
-        scores = evaluation.scores().wide.loc["mean", ["tracked", "auc", "f1", "event_f1"]]
+        scores = evaluation.scores.wide.loc["mean", ["tracked", "auc", "f1", "event_f1"]]
         rows[turn] = measured | scores.to_dict()
     print(pd.DataFrame(rows).T.rename_axis(["yaw", "pitch down"]).round(2).to_string())
 

@@ -57,8 +57,8 @@ protocol:
 
 trainer:
   accelerator: auto  # cpu, cuda
-  devices: auto  # `extract`'s processes on each node. auto: one for each GPU, or else each core
-  num_nodes: 1  # for `extract` under Slurm's srun
+  devices: auto  # how many of this node's GPUs share the videos; with accelerator=cpu, its cores
+  num_nodes: 1  # for `extract` under Slurm's srun, which may leave it out
 
 hydra:
   run:

@@ -7,8 +7,24 @@ from aupt import DEMO_CLIP
 from aupt.cli import main
 from aupt.video import open_video
 
-# The tests run on all cores at once, and torch's threads would only wait for each other.
-os.environ["OMP_NUM_THREADS"] = "1"
+# The tests run on all cores at once, so a thread that waits must sleep instead of spinning.
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
+
+
+@pytest.fixture
+def threads():
+    """Sets how many cores aupt sees, for this test. Otherwise it sees all, as for users."""
+    import torch
+
+    before = torch.get_num_threads()
+    yield torch.set_num_threads
+    torch.set_num_threads(before)
+
+
+@pytest.fixture
+def in_process(threads):
+    """For a test that watches aupt from within, and so cannot have it work in other processes."""
+    threads(1)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -11,19 +11,9 @@ import aupt
 
 ROOT = Path(aupt.__file__).parent
 ORDER = [
-    *(
-        "errors",
-        "simd",
-        "facs",
-        "metrics",
-        "video",
-        "face",
-        "features",
-        "learn",
-        "formats",
-        "pipeline",
-    ),
-    *("model", "data", "training", "report", "jobs", "api", "cli", "__main__", "__init__"),
+    *("errors", "progress", "simd", "facs", "metrics", "video", "face", "features", "learn"),
+    *("formats", "pipeline", "model", "report", "study", "data", "training", "api", "cli"),
+    *("__main__", "__init__"),
 ]
 
 
@@ -37,6 +27,8 @@ def imported_parts(path):
 def test_each_folder_imports_only_those_before_it():
     for path in ROOT.rglob("*.py"):
         own = path.relative_to(ROOT).parts[0].removesuffix(".py")
+        if own == "conf":  # In the wheel it lies inside the package.
+            continue
         allowed = ORDER[: ORDER.index(own) + 1]
         if own in ("features", "learn"):
             allowed = ["errors", "simd", "facs", own]
@@ -45,7 +37,7 @@ def test_each_folder_imports_only_those_before_it():
 
 @pytest.mark.parametrize(
     ("module", "heavy"),
-    [("aupt.cli", "torch numpy pandas"), ("aupt.jobs.predicting", "lightning hydra sklearn")],
+    [("aupt.cli", "torch numpy pandas"), ("aupt.api.predict", "lightning hydra sklearn")],
 )
 def test_imports_stay_light(module, heavy):
     code = f"import sys, {module}; print(*sys.modules)"

@@ -8,10 +8,8 @@ from typer import Argument, Option
 
 from aupt.cli.importing import importing
 from aupt.cli.options import RESULTS, Fps, OutputFolder, ShardText
-from aupt.errors import UsageError
 
-_OVERRIDE = re.compile(r"[+~]*(?P<key>\w+)[\w./@]*=")
-_KEYS = ("features", "trainer", "experiment")
+_OVERRIDE = re.compile(r"[+~]*\w[\w./@]*=")
 
 
 def extract(
@@ -31,40 +29,13 @@ def extract(
     aupt.load_features gives descriptors from it, for any window. Running it again skips what is
     finished.
     """
-    inputs, overrides = _split(arguments)
-
+    # A file may be called take=2.mp4, so whatever exists is an input.
+    overrides = [text for text in arguments if _OVERRIDE.match(text) and not Path(text).exists()]
+    inputs = [text for text in arguments if text not in overrides]
     with importing():
-        from aupt.cli.terminal import Terminal
-        from aupt.jobs.extracting import extract_files
-        from aupt.jobs.sharding import Shard
-        from aupt.training.config import load_settings
+        from aupt import extract
 
-    part, settings = Shard.parse(shard), load_settings(overrides)
-    report = extract_files(
-        inputs, output, settings.features, settings.trainer, fps, part, Terminal()
-    )
-    if report:
-        print(report.summary(output))
-        report.failures.raise_any()
-
-
-def _split(arguments: list[str]) -> tuple[list[Path], list[str]]:
-    """A file may be called ``take=2.mp4``, so whatever exists is an input."""
-    inputs, overrides = [], []
-    for argument in arguments:
-        if not (override := _OVERRIDE.match(argument)) or Path(argument).exists():
-            inputs.append(Path(argument))
-        elif override["key"] in _KEYS:
-            overrides.append(argument)
-        else:
-            advice = {
-                "window": "the file serves every window, so choose it in aupt.load_features",
-                "fps": "extract keeps the video's own rate; for folders of frames give --fps",
-            }.get(override["key"], f"it is no file, and extract's settings are {', '.join(_KEYS)}")
-            raise UsageError(f"{argument}: {advice}")
-    if not inputs:
-        raise UsageError("give at least one video, folder or manifest")
-    return inputs, overrides
+    extract(inputs, output, overrides, fps=fps, shard=shard, progress=True)
 
 
 def cache(

@@ -7,11 +7,14 @@ from aupt.cli.options import Data, Overrides
 def inspect(data: Data, overrides: Overrides = None) -> None:
     """Show what a labelled corpus holds, and what is wrong with it."""
     with importing():
-        from aupt.cli.terminal import Terminal, print_table
-        from aupt.jobs.inspecting import inspect_corpus
-        from aupt.training.config import load_settings, open_corpus
+        from aupt.api.data import open_data
+        from aupt.cli.tables import print_table
+        from aupt.data.inspection import inspect_corpus
+        from aupt.progress import TerminalProgress
+        from aupt.training.config import load_settings
 
-    found = inspect_corpus(open_corpus(load_settings(overrides or ()).data, data), Terminal())
+    settings = load_settings(overrides or ())
+    found = inspect_corpus(open_data(data, settings.data, settings, TerminalProgress()))
     print(*found.remarks, found.summary, sep="\n")
     for table in (found.subjects, found.aus):
         if len(table):

@@ -1,7 +1,7 @@
 """``aupt demo`` and ``aupt predict``."""
 
 from enum import StrEnum
-from typing import Annotated, cast
+from typing import Annotated, Literal, cast
 
 from typer import Option
 
@@ -17,7 +17,6 @@ from aupt.cli.options import (
     ShardText,
     Threshold,
 )
-from aupt.errors import UsageError
 
 
 class Side(StrEnum):
@@ -30,7 +29,7 @@ def demo(output: OutputFolder = RESULTS) -> None:
     predict([DEMO_CLIP], output)
     import pandas as pd
 
-    from aupt.cli.terminal import print_table
+    from aupt.cli.tables import print_table
 
     shown = ["au", "start_s", "apex_start_s", "apex_end_s", "end_s", "peak_intensity", "peak_level"]
     events = pd.read_csv(output / "demo.events.csv")
@@ -72,21 +71,23 @@ def predict(
     overwrites a result that you have edited.
     """
     with importing():
-        import aupt.report.timeline  # noqa: F401 (here once, not in each worker)
-        from aupt.cli.terminal import Terminal
-        from aupt.formats import clip
-        from aupt.jobs.predicting import Options, predict_files
-        from aupt.jobs.sharding import Shard
-        from aupt.model.events import EventRules
+        from aupt import predict_files
 
-    try:
-        resting = clip.parse_neutral(neutral) if neutral else None
-    except ValueError as error:
-        raise UsageError(error) from None
-    rules = EventRules(threshold, min_duration, merge_gap)
-    side = cast("clip.Side | None", face and face.value)
-    part = Shard.parse(shard)
-    options = Options(model, aus, faces, side, resting, fps, rules, device, part, elan, overlay)
-    report = predict_files(inputs, output, options, Terminal())
-    print(report.summary(output))
-    report.failures.raise_any()
+    predict_files(
+        inputs,
+        output,
+        model=model,
+        aus=aus,
+        faces=faces,
+        face=cast("Literal['left', 'right'] | None", face and face.value),
+        neutral=neutral,
+        fps=fps,
+        threshold=threshold,
+        min_duration=min_duration,
+        merge_gap=merge_gap,
+        elan=elan,
+        overlay=overlay,
+        device=device,
+        shard=shard,
+        progress=True,
+    )

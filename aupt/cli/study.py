@@ -7,9 +7,6 @@ from typer import Argument, Option
 
 from aupt.cli.importing import importing
 from aupt.cli.options import RESULTS, MergeGap, MinDuration, OutputFolder, Threshold
-from aupt.errors import UsageError
-
-_LISTED = 5
 
 
 def summarize(
@@ -23,14 +20,10 @@ def summarize(
     Run it after shards, or after correcting a video's NAME.events.csv or NAME.eaf.
     """
     with importing():
-        from aupt.cli.terminal import Terminal
-        from aupt.jobs.summarizing import SUMMARY, summarize_folder
+        from aupt import summarize
 
-    terminal = Terminal()
-    if missing := summarize_folder(folder, terminal, intervals):
-        more = f" and {len(missing) - _LISTED} more" if len(missing) > _LISTED else ""
-        terminal.note(f"No result, so the rows are empty: {', '.join(missing[:_LISTED])}{more}")
-    print(f"Wrote {folder / SUMMARY} and {folder / 'events.csv'}")
+    summarize(folder, intervals, progress=True)
+    print(f"Wrote {folder / 'summary.csv'} and {folder / 'events.csv'}")
 
 
 def segment(
@@ -51,14 +44,17 @@ def segment(
     Writes the same tables and pictures as predict, without needing the videos.
     """
     with importing():
-        from aupt.cli.terminal import Terminal
-        from aupt.jobs.segmenting import segment_files
-        from aupt.model.events import EventRules
+        from aupt import segment_files
 
-    rules = EventRules(threshold, min_duration, merge_gap)
-    report = segment_files(inputs, output, fps, rules, Terminal())
-    print(report.summary(output))
-    report.failures.raise_any()
+    segment_files(
+        inputs,
+        output,
+        fps=fps,
+        threshold=threshold,
+        min_duration=min_duration,
+        merge_gap=merge_gap,
+        progress=True,
+    )
 
 
 def compare(
@@ -79,17 +75,10 @@ def compare(
 ) -> None:
     """Measure the agreement of two coders, or of a coder and a model."""
     with importing():
-        from aupt.cli.terminal import Terminal, print_table
-        from aupt.formats.results import write_csv
-        from aupt.jobs.comparing import Options, compare_labels
-        from aupt.pipeline.staging import staged
+        from aupt import compare
+        from aupt.cli.tables import print_table
 
-    if output and output.exists():
-        raise UsageError(f"{output} exists; delete it, or choose another name with -o")
-    table = compare_labels(a, b, Options(fps, duration, face), Terminal())
+    table = compare(a, b, output, fps=fps, duration=duration, face=face, progress=True)
     print_table(table.loc[:, :"event_f1"], 3)
-    print("\nIn the matched events, the mean of B less A (diff) and of its size (abs):")
+    print("\nIn matched events, how much later B is on average (diff), and how far off (abs):")
     print_table(table.set_index("au").loc[:, "event_f1":].iloc[:, 1:].reset_index(), 3)
-    if output:
-        with staged(output) as draft:
-            write_csv(table.round(6), draft)

@@ -16,15 +16,9 @@ def train(
 ) -> None:
     """Train a model on labelled videos."""
     with importing():
-        from aupt.cli.terminal import Terminal
-        from aupt.model.storage import check_replaceable, save_model
-        from aupt.training import evaluation
-        from aupt.training.config import load_settings
+        from aupt import train
 
-    settings = load_settings(overrides or ())
-    check_replaceable(output)
-    model = evaluation.train(data, settings, Terminal())
-    save_model(model, output)
+    model = train(data, output, overrides=overrides or (), progress=True)
     source = model.provenance
     print(f"Wrote {output}: {', '.join(model.aus)} at {model.fps:g} frames/s")
     print(f"Trained on {source.subjects} subjects, {source.clips} clips, {source.frames} frames")

@@ -10,13 +10,18 @@ from aupt.data.databases.mmi import Mmi
 from aupt.data.databases.sal import Sal
 from aupt.data.databases.semaine import Semaine
 from aupt.data.databases.unbc import Unbc
+from aupt.data.folds import Split
 from aupt.data.manifest import ManifestModule
 from aupt.data.windows import Batch
+from aupt.formats.clip import Clip
+from aupt.formats.labels import read_labels
+from aupt.video import open_video
 
 __all__ = [
     "Batch",
     "Bp4d",
     "Casme2",
+    "Clip",
     "CohnKanade",
     "CorpusModule",
     "Disfa",
@@ -26,5 +31,8 @@ __all__ = [
     "Sal",
     "Samm",
     "Semaine",
+    "Split",
     "Unbc",
+    "open_video",
+    "read_labels",
 ]

@@ -1,63 +1,95 @@
-"""What all corpora share."""
+"""The data module of all corpora: ``prepare_data`` tracks, ``setup`` splits, loaders feed."""
 
+import copy
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from lightning import LightningDataModule
+import torch
+from lightning import LightningDataModule, LightningModule
 from pydantic import Field
 from torch.utils.data import DataLoader
 
-from aupt.data.coded import CodedClip
-from aupt.data.folds import split_by_fold
-from aupt.data.following import follow_subject
+from aupt.data.clips import LabelledClip, TrackedClip, load_tracked, median_rate
+from aupt.data.folds import Split, split_by_fold
+from aupt.data.preparation import fill_cache, read_timestamps
 from aupt.data.repeats import describe_repeat, find_repeats
-from aupt.data.windows import Batch, FaceWindows, Source
+from aupt.data.windows import FaceWindows
 from aupt.errors import InputError, Problems, UsageError
-from aupt.face import FaceTracker
-from aupt.facs import Times, frame_period, parse_target, sort_aus
+from aupt.face import TrackingSettings
+from aupt.facs import parse_target, sort_aus
 from aupt.formats.clip import Clip
 from aupt.metrics import deal_folds
 from aupt.pipeline.cache import FaceCache
-from aupt.pipeline.devices import choose_device
-from aupt.pipeline.parallel import in_threads
+from aupt.pipeline.runner import Runner
 from aupt.pipeline.settings import FeatureSettings
+from aupt.progress import SILENT, Progress
 
 Rate = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Part = Literal["train", "val", "test", "predict"]
 
 _VALIDATION_FOLDS = 5
 _IMPORTED_NS = time.time_ns()
 """Loaders read straight from the cache, so one data module must not evict another's faces."""
 
 
+class ChunkConsumer(LightningModule, ABC):
+    """A module that is fed whole clips, as ``TrackedClip``, instead of batches of windows."""
+
+    @abstractmethod
+    def stream_settings(self) -> tuple[FeatureSettings, float | None]:
+        """Say how faces are tracked, and at what rate they are sampled. None is the median rate."""
+
+
 @dataclass(eq=False)
 class CorpusModule(LightningDataModule, ABC):
-    """A corpus at ``root``. A subclass says which clips it holds, and its fields are its settings.
+    """A labelled corpus as a Lightning data module. A subclass only says which clips it holds.
 
-    The loaders give a ``Batch`` at a time. They test on one fold of subjects, validate on a fifth
-    of the other subjects, and train on the rest.
+    One fold of subjects is kept for testing and predicting. An ``AUModule`` trains on all the
+    others, a clip at a time. Any other module gets a ``Batch`` of windows at a time, and a fifth of
+    the other subjects to validate on.
+
+    Args:
+        root: Where the corpus lies.
+        exclude: Subjects or clips to leave out, by name; ``*`` stands for anything.
+        aus: The targets. By default the database's usual AUs, or all in the labels.
+        folds: A number, or "loso" for one subject each. By default the corpus's own, or five.
+        test_fold: The name of the fold to test on. By default the first.
+        seed: It deals the subjects into folds.
+        window: The frames in a window of a ``Batch``.
+        levels: The intensity levels of a ``Batch``, 3 or 5.
+        augment: Whether training windows are moved, lit and mirrored at random.
+        batch_size: The windows in a ``Batch``.
+        num_workers: The worker processes of a loader of windows.
+
+    Example:
+        >>> from functools import partial
+        >>> from aupt import DEMO_CLIP
+        >>> from aupt.data import Clip, CorpusModule, open_video, read_labels
+        >>> class Lab(CorpusModule):
+        ...     def find_clips(self, problems):
+        ...         for path in self.root.glob("*.mp4"):
+        ...             labels = partial(read_labels, path.with_suffix(".csv"))
+        ...             yield Clip(path.stem, open_video(path), subject=path.stem, labels=labels)
+        >>> Lab(DEMO_CLIP.parent).labelled[0].coding.length
+        200
     """
 
     root: Path
     _: KW_ONLY
     exclude: Sequence[str | int] | None = None
-    """Subjects or clips to leave out, by name; ``*`` stands for anything."""
     aus: Sequence[str | int] | None = None
-    """The loaders' targets: by default the usual AUs, or all in the labels."""
+    folds: int | Literal["loso"] | None = None
+    test_fold: str | int | None = None
+    seed: int = 0
     window: int = 11
     levels: Literal[3, 5] = 5
     augment: bool = False
-    """Whether training windows are moved, lit and mirrored at random."""
-    folds: int | Literal["loso"] | None = None
-    """By default the corpus's own folds, or else five."""
-    test_fold: str | int | None = None
-    """By default the first."""
-    seed: int = 0
     batch_size: int = 32
     num_workers: int = 0
     notes: set[str] = field(default_factory=set, init=False, repr=False)
@@ -71,10 +103,18 @@ class CorpusModule(LightningDataModule, ABC):
         self.root = Path(self.root)
         if isinstance(self.aus, str | int):  # "12" would be read as AU1 and AU2.
             raise UsageError(f"aus must be a list, as [12, 45], not {self.aus!r}")
+        self.progress: Progress = SILENT
+        self.runner: Runner | None = None
+        """What tracks the faces. By default it uses all cores, and the trainer's GPUs."""
+        self.tracking = TrackingSettings()
+        """How faces are tracked, unless the trainer's module says."""
+        self._split: Split | None = None
+        self._caches: dict[object, FaceCache] = {}
+        self._tracked: dict[object, list[TrackedClip]] = {}
 
     @abstractmethod
     def find_clips(self, problems: Problems) -> Iterable[Clip]:
-        """Every clip, with its labels and, where it is known, its subject."""
+        """List every clip, with its labels and its subject. Append any faults to ``problems``."""
 
     @property
     def protocol(self) -> str | None:
@@ -82,38 +122,50 @@ class CorpusModule(LightningDataModule, ABC):
         return None
 
     def remarks(self) -> list[str]:
-        """What a user should know once the corpus has been read."""
+        """Return what a user should know once the corpus has been read."""
         return [*filter(None, [self.protocol]), *sorted(self.notes)]
+
+    # Clips and labels
 
     @property
     def clips(self) -> list[Clip]:
+        """The clips, whose videos and labels have not been opened."""
         clips, faults = self._listing
         if faults:  # Reading finds the other problems, so that one run shows them all.
             self.read(problems := Problems())
             problems.raise_any()
         return clips
 
-    def read(
-        self,
-        problems: Problems,
-        timestamps: Callable[[Clip], Times] = lambda clip: clip.video.timestamps(),
-    ) -> list[CodedClip]:
-        """The clips that are in order. What is wrong with the others goes to ``problems``."""
+    @cached_property
+    def labelled(self) -> list[LabelledClip]:
+        """The clips with their labels. An ``InputError`` lists everything wrong with them."""
+        clips = self.read(problems := Problems(), self._cache(self._stream[0].tracking))
+        for remark in self.remarks():
+            self.progress.note(remark)
+        problems.raise_any()
+        return clips
 
-        def read_one(clip: Clip) -> CodedClip | list[str]:
-            assert clip.labels
-            found, time_s = Problems(), None
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """The AUs of a batch's columns."""
+        if self.aus:
+            return tuple(map(parse_target, self.aus))
+        return self.usual_aus or sort_aus(au for clip in self.labelled for au in clip.coding.aus)
+
+    def read(self, problems: Problems, cache: FaceCache | None = None) -> list[LabelledClip]:
+        """Return the clips that are in order, and add the faults of the others to ``problems``."""
+        (clips, unlisted), labelled, found = self._listing, [], Problems()
+        for clip, time_s in zip(clips, read_timestamps(clips, cache, self.progress), strict=True):
+            if isinstance(time_s, Problems):
+                found += (f"{clip.place}: {fault}" if clip.place else fault for fault in time_s)
+                continue
             with found.at(clip.video.path):
-                time_s = timestamps(clip)
-                return CodedClip(clip, clip.subject or clip.name, time_s, clip.labels(time_s))
-            listed = f"{clip.place}: " if clip.place and time_s is None else ""
-            return [listed + problem for problem in found]
-
-        clips, unlisted = self._listing
-        read = list(in_threads(read_one, clips))
-        faults = (problem for one in read if isinstance(one, list) for problem in one)
-        problems.extend(dict.fromkeys([*unlisted, *faults]))
-        return [one for one in read if isinstance(one, CodedClip)]
+                if not clip.labels:
+                    raise ValueError("the clip has no labels")
+                subject = clip.subject or clip.name
+                labelled.append(LabelledClip(clip, subject, time_s, clip.labels(time_s)))
+        problems.extend(dict.fromkeys([*unlisted, *found]))
+        return labelled
 
     @cached_property
     def _listing(self) -> tuple[list[Clip], Problems]:
@@ -134,84 +186,146 @@ class CorpusModule(LightningDataModule, ABC):
         problems.extend(describe_repeat(*pair) for pair in repeats)
         return clips, problems
 
-    @cached_property
-    def coded(self) -> list[CodedClip]:
-        """The clips with their labels, or an error that lists everything wrong with them."""
-        problems, cache = Problems(), self._open_cache()
-        clips = self.read(problems, lambda clip: cache.timestamps(clip.video, clip.faces))
-        problems.raise_any()
-        return clips
+    # Folds
 
-    @cached_property
-    def targets(self) -> tuple[str, ...]:
-        """The AUs of a batch's columns."""
-        if self.aus:
-            return tuple(map(parse_target, self.aus))
-        return self.usual_aus or sort_aus(au for clip in self.coded for au in clip.coding.aus)
+    @property
+    def splits(self) -> list[Split]:
+        """For each fold, the subjects that are trained on and those that are tested."""
+        return split_by_fold(self.labelled, self.folds, self.seed, self.root)
 
-    @cached_property
-    def subjects(self) -> dict[str, frozenset[str]]:
-        """Who is in "train", in "val" and in "test"."""
-        splits = {s.name: s for s in split_by_fold(self.coded, self.folds, self.seed, self.root)}
+    @property
+    def current_split(self) -> Split:
+        """The split that the loaders serve: that of ``test_fold``, or the one of ``with_split``."""
+        if self._split:
+            return self._split
+        splits = {split.name: split for split in self.splits}
         name = next(iter(splits)) if self.test_fold is None else str(self.test_fold)
         if name not in splits:
             raise UsageError(f"there is no fold {name}; choose from {', '.join(splits)}")
-        rest = splits[name].train
-        if len(rest) < 2:
+        return splits[name]
+
+    @property
+    def subjects(self) -> dict[str, frozenset[str]]:
+        """Whose windows are in the loaders "train", "val" and "test"."""
+        if len(others := (split := self.current_split).train) < 2:
             raise InputError(f"{self.root}: training and validating need a subject each")
-        dealt = deal_folds(rest, _VALIDATION_FOLDS, self.seed)
-        held = frozenset(subject for subject in rest if dealt[subject] == 0)
-        return {"train": rest - held, "val": held, "test": splits[name].test}
+        dealt = deal_folds(others, _VALIDATION_FOLDS, self.seed)
+        held = frozenset(subject for subject in others if dealt[subject] == 0)
+        return {"train": others - held, "val": held, "test": split.test}
+
+    def with_split(self, split: Split | None = None) -> Self:
+        """Return a module that serves another split, and shares all that this one has read.
+
+        Args:
+            split: One of ``splits``, or your own. With None, all subjects are on both sides: use
+                that to train a final model, or to test one that learned from another corpus.
+        """
+        everyone = frozenset(clip.subject for clip in self.labelled)
+        other = copy.copy(self)
+        other._split = split or Split("test", everyone, everyone)
+        return other
+
+    def detached(self) -> Self:
+        """Return a copy that belongs to no trainer, and can be set up without changing this one."""
+        other = copy.copy(self)
+        other.trainer, other._caches, other._tracked = None, {}, {}
+        return other
+
+    # Lightning's hooks
 
     def prepare_data(self) -> None:
-        """Track the faces that are not in the cache yet."""
-        self.setup()
+        """Check the videos, labels and folds, and then track the faces that the cache lacks."""
+        self.current_split  # noqa: B018 (it raises what is wrong)
+        self.track_faces(self._stream[0].tracking)
 
     def setup(self, stage: str | None = None) -> None:
-        self._datasets  # noqa: B018 (a cached property)
+        """Make the folds, and read each clip's trajectory and resting face from the cache."""
+        self.current_split  # noqa: B018 (it raises what is wrong)
+        self.tracked_clips()
 
-    def train_dataloader(self) -> DataLoader[Batch]:
+    def train_dataloader(self) -> DataLoader[Any]:
         return self._loader("train")
 
-    def val_dataloader(self) -> DataLoader[Batch]:
+    def val_dataloader(self) -> DataLoader[Any]:
         return self._loader("val")
 
-    def test_dataloader(self) -> DataLoader[Batch]:
+    def test_dataloader(self) -> DataLoader[Any]:
         return self._loader("test")
 
-    def _loader(self, part: str) -> DataLoader[Batch]:
+    def predict_dataloader(self) -> DataLoader[Any]:
+        """The test subjects again, with windows also for the frames that are not coded."""
+        return self._loader("predict")
+
+    # Faces
+
+    def track_faces(self, settings: TrackingSettings) -> None:
+        """Fill the cache with the clips' faces, in a worker process per core."""
+        fill_cache(self.clips, self._cache(settings), self._runner, self.progress)
+
+    def tracked_clips(self) -> list[TrackedClip]:
+        """Return all clips with their faces, as the trainer's module wants them tracked."""
+        features, fps = self._stream
+        fps, cache = fps or median_rate(self.labelled), self._cache(features.tracking)
+        if (key := (features, fps, cache)) not in self._tracked:
+            self.track_faces(features.tracking)
+            self._tracked[key] = load_tracked(self.labelled, cache, features, fps, self.progress)
+        return self._tracked[key]
+
+    def _loader(self, part: Part) -> DataLoader[Any]:
+        clips = self.tracked_clips()
+        if self._consumer:
+            # It tunes itself by cross-validation, and so needs no subjects to validate on.
+            own = self.current_split.train if part == "train" else self.current_split.test
+            batches: Any = [clip for clip in clips if clip.subject in own and part != "val"]
+            return DataLoader(batches, batch_size=None, collate_fn=_whole)
+        own = self.current_split.test if part in ("test", "predict") else self.subjects[part]
+        windows = FaceWindows(
+            {index: clip for index, clip in enumerate(clips) if clip.subject in own},
+            self.targets,
+            self.window,
+            self.levels,
+            augment=self.augment and part == "train",
+            only_coded=part != "predict",
+        )
         return DataLoader(
-            self._datasets[part],
-            self.batch_size,
+            windows,
+            batch_size=self.batch_size,
             shuffle=part == "train",
             num_workers=self.num_workers,
             persistent_workers=self.num_workers > 0,
         )
 
-    @cached_property
-    def _datasets(self) -> dict[str, FaceWindows]:
-        subjects, cache = self.subjects, self._open_cache()
+    @property
+    def device(self) -> torch.device:
+        """The first of the devices that track the faces."""
+        return self._runner.devices[0]
 
-        def locate(index: int) -> tuple[CodedClip, Source]:
-            clip, fps = (coded := self.coded[index]).clip, 1 / frame_period(coded.time_s)
-            face, trace = follow_subject(clip, cache, FeatureSettings(), fps)
-            entry = cache.entry(clip.video, clip.faces)
-            return coded, Source(index, entry, clip.faces, face, trace.observed)
+    @property
+    def _consumer(self) -> ChunkConsumer | None:
+        module = self.trainer and self.trainer.lightning_module
+        return module if isinstance(module, ChunkConsumer) else None
 
-        clips = list(in_threads(locate, range(len(self.coded))))
-        return {
-            part: FaceWindows(
-                [pair for pair in clips if pair[0].subject in own],
-                self.targets,
-                self.window,
-                self.levels,
-                augment=self.augment and part == "train",
-            )
-            for part, own in subjects.items()
-        }
+    @property
+    def _stream(self) -> tuple[FeatureSettings, float | None]:
+        if self._consumer:
+            return self._consumer.stream_settings()
+        return FeatureSettings(tracking=self.tracking), None
 
-    def _open_cache(self) -> FaceCache:
-        device = self.trainer.strategy.root_device if self.trainer else choose_device()
-        tracking = FeatureSettings().tracking
-        tracker = FaceTracker(tracking, device if device.type == "cuda" else "cpu")
-        return FaceCache(tracker, _IMPORTED_NS)
+    @property
+    def _runner(self) -> Runner:
+        if self.runner or not self.trainer:
+            return self.runner or Runner.on("auto")
+        if self.trainer.strategy.root_device.type != "cuda":
+            return Runner()
+        return Runner([torch.device("cuda", index) for index in self.trainer.device_ids])
+
+    def _cache(self, settings: TrackingSettings) -> FaceCache:
+        """Chunks are read onto the module's device, and windows onto the CPU."""
+        device = self.trainer.strategy.root_device if self.trainer and self._consumer else "cpu"
+        if (key := (settings, str(device))) not in self._caches:
+            self._caches[key] = FaceCache(settings, device, _IMPORTED_NS)
+        return self._caches[key]
+
+
+def _whole(clip: Any) -> TrackedClip:
+    return clip

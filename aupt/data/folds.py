@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from aupt.data.coded import CodedClip
+from aupt.data.clips import LabelledClip
 from aupt.errors import InputError, Problems
+from aupt.facs import Phase
 from aupt.metrics import deal_folds
 
 _FOLDS = 5
@@ -15,15 +16,17 @@ _FOLDS = 5
 
 @dataclass(frozen=True)
 class Split:
+    """The subjects that one fold trains on, and those that it tests on."""
+
     name: str
     train: frozenset[str]
     test: frozenset[str]
 
 
 def split_by_fold(
-    clips: Sequence[CodedClip], folds: int | Literal["loso"] | None, seed: int, source: Path
+    clips: Sequence[LabelledClip], folds: int | Literal["loso"] | None, seed: int, source: Path
 ) -> list[Split]:
-    """Without a number of ``folds``, the clips' own are used if they have any."""
+    """Return a split for each fold. Without ``folds``, the clips' own are used if they have any."""
     subjects = frozenset(clip.subject for clip in clips)
     if folds is None and any(clip.clip.fold for clip in clips):
         fold_of = own_folds(clips, source)
@@ -49,8 +52,24 @@ def split_by_fold(
     return [Split(name, subjects - test, test) for name, test in zip(names, tests, strict=True)]
 
 
-def own_folds(clips: Sequence[CodedClip], source: Path) -> dict[str, str]:
-    """Each subject's fold, as its clips give it."""
+def split_by_phases(clips: Sequence[LabelledClip], source: Path) -> Split:
+    """Train on the subjects whose labels have phases, as for SAL in Jiang et al., section 5.2."""
+    subjects = frozenset(clip.subject for clip in clips)
+    train = frozenset(
+        clip.subject
+        for clip in clips
+        if any(segment.phase == Phase.ONSET for segment in clip.coding.segments)
+    )
+    if not train or train == subjects:
+        raise InputError(
+            f"{source}: protocol.split=phased needs subjects with phases in their labels"
+            f" and subjects without, but {len(train)} of {len(subjects)} have them"
+        )
+    return Split("test", train, subjects - train)
+
+
+def own_folds(clips: Sequence[LabelledClip], source: Path) -> dict[str, str]:
+    """Return each subject's fold, as its clips give it."""
     folds, problems = defaultdict(set), Problems()
     for coded in clips:
         if coded.clip.fold:

@@ -11,7 +11,19 @@ from aupt.formats.manifest import read_manifest
 
 @dataclass(eq=False, kw_only=True)
 class ManifestModule(CorpusModule):
-    """``root`` is the manifest itself. ``fps`` serves folders of frames whose rows give none."""
+    """Your own videos and labels, as a manifest lists them.
+
+    Args:
+        root: The manifest: a table with the columns ``video``, ``subject`` and ``labels``.
+        fps: The frame rate of the folders of frames whose rows give none.
+
+    The other arguments are those of every ``CorpusModule``, such as ``folds`` and ``window``.
+
+    Example:
+        >>> data = ManifestModule("manifest.csv", aus=[12, 45], folds=3)
+        >>> data.targets
+        ('AU12', 'AU45')
+    """
 
     fps: Rate | None = None
 

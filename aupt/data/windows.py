@@ -1,6 +1,6 @@
 """Windows of registered faces with their labels, read straight from the cache of faces."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -12,13 +12,13 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from aupt.data.augmentation import Augmentation
-from aupt.data.coded import CodedClip
+from aupt.data.clips import TrackedClip
 from aupt.facs import Phase, runs, to_scale
 from aupt.pipeline.cache import map_entry
 
 
 class Batch(NamedTuple):
-    """The targets are those of the window's middle frame, with a column per AU."""
+    """Windows of faces. The targets are those of the middle frame, with a column per AU."""
 
     faces: Tensor
     """(B, window, 200, 200) uint8"""
@@ -37,18 +37,16 @@ class Batch(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Source:
+class _Source:
     """Where a clip's faces lie in the cache."""
 
-    index: int
     entry: Path
     faces: int
     face: int
-    observed: NDArray[np.bool_]
 
 
 class FaceWindows(Dataset[Batch]):
-    """One window for each frame that shows the face and is coded for some AU.
+    """One window for each frame that shows the face and, if ``only_coded``, has a label.
 
     At a clip's end or a gap in the track, the nearest frame is repeated. The data set holds no
     open file, so loader workers can be forked or spawned.
@@ -56,16 +54,22 @@ class FaceWindows(Dataset[Batch]):
 
     def __init__(
         self,
-        clips: Sequence[tuple[CodedClip, Source]],
+        clips: Mapping[int, TrackedClip],
         aus: Sequence[str],
         window: int,
         levels: int,
         augment: bool,
+        only_coded: bool,
     ) -> None:
         self._augmentation = Augmentation(aus) if augment else None
-        self._sources = {source.index: source for _, source in clips}
+        self._sources = {
+            index: _Source(
+                own.cache.entry(own.clip.video, own.clip.faces), own.clip.faces, own.face
+            )
+            for index, own in clips.items()
+        }
         self._offsets = np.arange(window) - (window - 1) // 2
-        parts = [_rows(coded, source, aus) for coded, source in clips]
+        parts = [_rows(index, clip, aus, only_coded) for index, clip in clips.items()]
         self._places, self._phases, coded_levels = map(np.concatenate, zip(*parts, strict=True))
         self._levels = to_scale(coded_levels, levels)
 
@@ -88,12 +92,14 @@ class FaceWindows(Dataset[Batch]):
         )
 
 
-def _rows(coded: CodedClip, source: Source, aus: Sequence[str]) -> tuple[NDArray, NDArray, NDArray]:
+def _rows(
+    index: int, clip: TrackedClip, aus: Sequence[str], only_coded: bool
+) -> tuple[NDArray, NDArray, NDArray]:
     """Each window's (clip, frame, first and last frame of its run), phases and levels."""
-    phases = np.stack([coded.coding.phases(au) for au in aus], 1)
-    levels = np.stack([coded.coding.levels(au) for au in aus], 1)
-    spans = np.array(runs(source.observed))
+    phases = np.stack([clip.coding.phases(au) for au in aus], 1)
+    levels = np.stack([clip.coding.levels(au) for au in aus], 1)
+    spans = np.array(runs(observed := clip.trajectory.observed))
     bounds = np.repeat(spans, spans[:, 1] - spans[:, 0] + 1, 0)
-    frames = np.flatnonzero(source.observed & (phases != Phase.UNKNOWN).any(1))
-    places = np.column_stack([np.full(len(frames), source.index), frames, bounds[frames]])
+    frames = np.flatnonzero(observed & ((phases != Phase.UNKNOWN).any(1) | (not only_coded)))
+    places = np.column_stack([np.full(len(frames), index), frames, bounds[frames]])
     return places, phases[frames], levels[frames]

@@ -48,14 +48,14 @@ class Identity:
     def update(self, face: Detection) -> None:
         """Take the face's position, and blend its appearance into the moving average."""
         mean = _APPEARANCE_MOMENTUM * self.appearance + (1 - _APPEARANCE_MOMENTUM) * face.appearance
-        self.roi, self.appearance = face.crop, mean / np.linalg.norm(mean)
+        self.roi, self.appearance = face.roi, mean / np.linalg.norm(mean)
 
     def affinity(self, face: Detection) -> float:
         """Return a score that is positive if the face may be this person's.
 
         The further a face is from where they were last seen, the more similar it must look.
         """
-        distance = float(centre_distance(self.roi, face.crop))
+        distance = float(centre_distance(self.roi, face.roi))
         needed = np.interp(
             distance, (SAME_FACE, 1), (_SIMILARITY_SAME_PLACE, _SIMILARITY_ELSEWHERE)
         )
@@ -90,7 +90,7 @@ class Identity:
             return self.affinity(face) > max([0, *rivals])
         return all(
             other.appearance @ face.appearance >= _SIMILARITY_NEXT_FRAME
-            and centre_distance(other.crop, face.crop) < SAME_FACE
+            and centre_distance(other.roi, face.roi) < SAME_FACE
             for other in adjacent
         )
 
@@ -145,7 +145,7 @@ class Associator:
         images = [self._images[frame] for frame in batch]
         (last,) = self._finder.fit(images[-1:], person.roi[None], refine=False)
         start = person.detections[max(person.detections)].input_roi
-        end = last.crop if last else start
+        end = last.roi if last else start
         rois = np.linspace(start, end, len(batch) + 1, dtype=np.complex128)[1:]
         for frame, face in zip(batch, self._finder.fit(images, rois), strict=True):
             self._assign(person, frame, face)
@@ -178,8 +178,8 @@ class Associator:
 
         # The largest of the other faces become new people, numbered from left to right.
         newcomers: list[Identity] = []
-        for face in sorted(faces, key=lambda face: -abs(face.crop[1])):
-            person = Identity(face.crop, face.appearance)
+        for face in sorted(faces, key=lambda face: -abs(face.roi[1])):
+            person = Identity(face.roi, face.appearance)
             has_room = len(self.identities) + len(newcomers) < self._max_faces
             if has_room and self._confirm(person, frame, face):
                 newcomers.append(person)
@@ -195,12 +195,12 @@ class Associator:
         """Note who shared a frame with a lost person, so as not to mistake them for that person."""
         if person.bystanders is None:
             frame = max(person.detections)
-            own = person.detections[frame].crop
+            own = person.detections[frame].roi
             faces = self._finder.find(self._images[frame], thorough=True)
             person.bystanders = [
-                Identity(face.crop, face.appearance)
+                Identity(face.roi, face.appearance)
                 for face in faces
-                if centre_distance(face.crop, own) > SAME_FACE
+                if centre_distance(face.roi, own) > SAME_FACE
             ]
 
     def _confirm(self, person: Identity, frame: int, face: Detection) -> bool:
@@ -241,4 +241,4 @@ class Associator:
 
     def _is_assigned(self, frame: int, face: Detection) -> bool:
         seen = (p.detections[frame] for p in self.identities if frame in p.detections)
-        return any(centre_distance(other.crop, face.crop) < SAME_FACE for other in seen)
+        return any(centre_distance(other.roi, face.roi) < SAME_FACE for other in seen)

@@ -48,7 +48,7 @@ class Detection:
 
     landmarks: NDArray[np.float64]
     """(478, 3) x to the right, y down, z away."""
-    crop: ROI
+    roi: ROI
     """(2,) the ROI around these landmarks, which is the best one to give the mesh next."""
     input_roi: ROI
     """(2,) the ROI that the mesh was given."""
@@ -115,8 +115,8 @@ class FaceFinder:
         rois = np.vstack([self._detect(image, _search_windows(image, thorough)), *hints])
         distinct: list[ROI] = []
         for face in self.fit([image] * len(rois), rois, refine=False):
-            if face and all(centre_distance(face.crop, other) > SAME_FACE for other in distinct):
-                distinct.append(face.crop)
+            if face and all(centre_distance(face.roi, other) > SAME_FACE for other in distinct):
+                distinct.append(face.roi)
         return np.array(distinct)
 
     def fit(

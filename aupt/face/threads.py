@@ -1,4 +1,8 @@
-"""Running the stages of one video's work side by side, each on one of torch's threads."""
+"""Running the stages of one video's work side by side, when it has several cores to itself.
+
+The operations on one video are too small to gain from torch's own threads. So each stage
+(decoding, tracking, describing, compressing) gets one thread.
+"""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,23 +13,37 @@ import torch
 
 Item = TypeVar("Item")
 
+_cores = 0
+"""The cores for the stages, while torch's own count of threads is held at one."""
+
+
+def set_worker_cores(cores: int) -> None:
+    """Give a worker process its share of the cores. In a fork, OpenMP's threads would hang."""
+    global _cores
+    _cores = cores
+    torch.set_num_threads(1)
+
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """For small operations: torch's idle threads would spin on the cores of the other stages.
+    """Hold torch to one thread, as its idle ones would spin on the cores of the other stages.
 
     Setting the number empties oneDNN's cache, so it is left alone where it is right.
     """
     with ExitStack() as restore:
         if (threads := torch.get_num_threads()) > 1:
             restore.callback(torch.set_num_threads, threads)
-            torch.set_num_threads(1)
+            restore.callback(set_worker_cores, 0)
+            set_worker_cores(threads)
         yield
 
 
-def ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """The same items, each made in another thread while the caller works on the one before."""
+def prefetch(items: Iterator[Item]) -> Iterator[Item]:
+    """Yield the same items. With a core to spare, each is made while the last is being used."""
     threads = torch.get_num_threads()
+    if max(threads, _cores) < 2:
+        yield from items
+        return
     with ThreadPoolExecutor(1) as thread:
         # The thread gets one of torch's. Asking comes first, as that sets up its count.
         thread.submit(torch.get_num_threads)

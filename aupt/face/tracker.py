@@ -13,7 +13,7 @@ from aupt.face.association import Associator
 from aupt.face.finder import Detection, FaceFinder
 from aupt.face.registration import FACE_SIZE, register, registration_rois
 from aupt.face.roi import ROI, image_centre
-from aupt.face.threads import ahead
+from aupt.face.threads import prefetch
 from aupt.face.track import Track
 from aupt.video.frame import Frame
 
@@ -96,8 +96,8 @@ class FaceTracker:
         """
         if faces < 1:
             raise UsageError(f"the number of faces must be at least 1, not {faces}")
-        stage = ahead if torch.get_num_threads() > 1 else iter
-        return starmap(self._tracks, stage(self._associate(stage(_batches(iter(frames))), faces)))
+        batches = prefetch(_batches(iter(frames)))
+        return starmap(self._tracks, prefetch(self._associate(batches, faces)))
 
     def count_faces(self, frame: Frame) -> int:
         """Return how many faces a quick search finds in a frame. This affects no track."""

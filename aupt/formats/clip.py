@@ -17,6 +17,8 @@ Neutral = Path | tuple[float, float]
 
 @dataclass(frozen=True)
 class Clip:
+    """A video, or one of two people in it, with its subject, labels and other details."""
+
     name: str
     """Names the clip's results; a relative path with ``/`` and no suffix."""
     video: Video
@@ -27,6 +29,8 @@ class Clip:
     face: Side | None = None
     """Which of two people is meant. By default it is the most prominent face."""
     neutral: Neutral | None = None
+    fps: float | None = None
+    """The frame rate that the user gave, for a source that holds no times."""
     extra: Mapping[str, str] = field(default_factory=dict)
     """Whatever else is known, by heading. It passes through to the results."""
     place: str = field(default="", compare=False)
@@ -39,7 +43,7 @@ class Clip:
 
 
 def parse_neutral(text: str, folder: Path = Path()) -> Neutral:
-    """``START-END`` in seconds, or the path of an image."""
+    """Read ``START-END`` in seconds, or else the path of an image relative to ``folder``."""
     if not (times := re.fullmatch(r"([\d.,:]+)\s*[-\u2013]\s*([\d.,:]+)", text)):
         return folder / text
     start, end = (parse_seconds(part, "neutral") for part in times.groups())

@@ -6,7 +6,7 @@ A row is one HDF5 chunk, so any frame can be read alone, and an untracked one is
 import io
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,36 +24,25 @@ from aupt.formats.files import reading
 FORMAT_VERSION = 1
 MAX_FRAMES = 1 << 26
 
-Map = Callable[[Callable[[NDArray], bytes], Sequence[NDArray]], Iterable[bytes]]
-
 
 class FeatureWriter:
-    """Is given rows by their frame numbers, and then every frame's time."""
+    """Takes rows by their frame numbers, and at the end every frame's time."""
 
-    def __init__(self, file: h5py.File, sink: "_Sink", map_: Map) -> None:
-        self._file, self._sink, self._map = file, sink, map_
+    def __init__(self, file: h5py.File, sink: "_Sink", no_counts: NDArray) -> None:
+        self._file, self._sink = file, sink
+        landmarks = np.empty((0, 478, 3), np.float32)
+        for name, empty in (("counts", no_counts), ("landmarks", landmarks)):
+            row = empty.shape[1:]
+            layout = {"maxshape": (None, *row), "chunks": (1, *row)}
+            file.create_dataset(name, data=empty, shuffle=True, compression="gzip", **layout)
 
-    def declare(self, name: str, like: NDArray) -> None:
-        """A dataset whose rows have the shape and type of those in ``like``."""
-        row = like.shape[1:]
-        self._file.create_dataset(
-            name,
-            (0, *row),
-            like.dtype,
-            maxshape=(None, *row),
-            chunks=(1, *row),
-            shuffle=True,
-            compression="gzip",
-        )
-
-    def put(self, name: str, frames: Sequence[int], rows: NDArray) -> None:
-        """``frames`` ascend, also from one call to the next."""
-        if not len(frames):
-            return
-        dataset = self._file[name]
-        dataset.resize(frames[-1] + 1, 0)
-        for frame, chunk in zip(frames, self._map(_compress, list(rows)), strict=True):
-            dataset.id.write_direct_chunk((frame, *[0] * (rows.ndim - 1)), chunk)
+    def put(self, frames: Sequence[int], counts: NDArray, landmarks: NDArray) -> None:
+        """Write some rows. ``frames`` must ascend, also from one call to the next."""
+        for name, rows in (("counts", counts), ("landmarks", landmarks)):
+            dataset = self._file[name]
+            dataset.resize(frames[-1] + 1, 0)
+            for frame, row in zip(frames, rows, strict=True):
+                dataset.id.write_direct_chunk((frame, *[0] * row.ndim), _compress(row))
         self._sink.raise_any()
 
     def finish(self, time_s: Times, tracked: NDArray[np.bool_]) -> None:
@@ -65,15 +54,18 @@ class FeatureWriter:
 
 @contextmanager
 def write_features(
-    target: IO[bytes], settings: Mapping[str, Any], map_: Map = map
+    target: IO[bytes], settings: Mapping[str, Any], no_counts: NDArray
 ) -> Iterator[FeatureWriter]:
-    """``target`` is open for reading and writing. ``map_`` may compress rows in parallel."""
+    """Write a feature file to ``target``, which is open for reading and writing.
+
+    ``no_counts`` is an array without rows that has the shape and type of the counts.
+    """
     sink = _Sink(target)
     # From HDF5 1.10 on, a file's structure has checksums. Fixed-length text falls under them.
     with h5py.File(sink, "w", libver=("v110", "v110")) as file:
         file.attrs["format_version"] = FORMAT_VERSION
         file.attrs["settings"] = np.bytes_(json.dumps(settings))
-        yield FeatureWriter(file, sink, map_)
+        yield FeatureWriter(file, sink, no_counts)
     sink.raise_any()
 
 
@@ -122,7 +114,7 @@ class _Sink(io.RawIOBase):
 
 @dataclass(frozen=True)
 class Header:
-    """All of a file that is small."""
+    """The parts of a feature file that are small enough to read at once."""
 
     settings: dict[str, Any]
     time_s: Times
@@ -143,7 +135,7 @@ def read_header(path: Path) -> Header:
 
 @contextmanager
 def open_features(path: Path) -> Iterator[h5py.File]:
-    """Whatever goes wrong with reading in the block is taken for damage to the file."""
+    """Open a feature file. Any failure to read it within the block is reported as damage."""
     with reading(path):
         # HDF5's own locks fail on many cluster file systems, and it takes none on a file object.
         source = path.open("rb")

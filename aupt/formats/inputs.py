@@ -1,6 +1,7 @@
 """From the paths on a command line to clips."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from aupt.errors import InputError, Problems
@@ -11,29 +12,33 @@ from aupt.formats.naming import name_for, with_distinct_names
 from aupt.formats.recorded import OVERLAY, TIMELINE
 from aupt.formats.table import TABLE_SUFFIXES
 from aupt.video import find_videos, open_video
+from aupt.video.folder import FrameFolder
 
 
-def gather_clips(paths: Sequence[Path], fps: float | None, problems: Problems) -> list[Clip]:
-    """The clips in videos, folders and manifests, each once. Failures go to ``problems``."""
+def find_clips(paths: Sequence[Path], fps: float | None, problems: Problems) -> list[Clip]:
+    """List the clips in videos, folders and manifests, each once. Failures go to ``problems``."""
     clips: list[Clip] = []
     for path in paths:
         with problems.at(path), reading(path):
-            clips += _clips_in(path, fps)
-    return each_once(clips, problems)
+            clips += map(_with_rate, _clips_in(path, fps))
+    return deduplicate(clips, problems)
 
 
-def each_once(clips: Iterable[Clip], problems: Problems) -> list[Clip]:
-    """With distinct names. A manifest's row knows more of a video than its bare path does."""
+def deduplicate(clips: Sequence[Clip], problems: Problems) -> list[Clip]:
+    """Keep each clip once, under a name of its own. A manifest's row prevails over a bare path."""
+    paths = [clip.video.path.resolve() for clip in clips]
+    in_manifest = {path for path, clip in zip(paths, clips, strict=True) if clip.place}
     kept: dict[object, Clip] = {}
-    for clip in clips:
-        first = kept.setdefault(key := (clip.video.path.resolve(), clip.face), clip)
-        if clip.place and not first.place:
-            kept[key] = clip
-        elif clip.place and clip.place != first.place:
-            problems.append(
-                f"{clip.place}: {clip.video.path.name} is listed already in {first.place}"
-            )
+    for path, clip in zip(paths, clips, strict=True):
+        if clip.place or path not in in_manifest:
+            first = kept.setdefault((path, clip.face), clip)
+            if clip.place != first.place:
+                problems.append(f"{clip.place}: {path.name} is listed already in {first.place}")
     return with_distinct_names(list(kept.values()))
+
+
+def _with_rate(clip: Clip) -> Clip:
+    return replace(clip, fps=clip.video.fps) if isinstance(clip.video, FrameFolder) else clip
 
 
 def _clips_in(path: Path, fps: float | None) -> Iterator[Clip]:

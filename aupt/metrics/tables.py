@@ -51,9 +51,7 @@ def score_outcomes(
     in_fold = [[folds[subject] == name for subject in subjects] for name in names]
     weights = np.vstack([np.ones(count), in_fold, resamples])
 
-    by_au = {au: SubjectMetrics(own, subjects).measures(weights) for au, own in outcomes.items()}
-    by_au["mean"] = pd.concat(by_au).groupby(level=1).mean()
-    table = pd.concat(by_au, axis=1, names=["au", "metric"])
+    table = _measure(outcomes, subjects, weights)
 
     def tidy(**values: pd.Series) -> pd.DataFrame:
         return pd.DataFrame(values).reset_index()
@@ -66,3 +64,18 @@ def score_outcomes(
         intervals=tidy(low=resampled.quantile(0.025), high=resampled.quantile(0.975)),
         folds=pd.concat(per_fold, names=["fold"]).reset_index(0).reset_index(drop=True),
     )
+
+
+def pooled_scores(outcomes: Mapping[str, Sequence[Outcome]]) -> pd.Series:
+    """Compute only the pooled measures, indexed by AU and metric. ``outcomes`` go by AU."""
+    subjects = list(dict.fromkeys(clip.subject for own in outcomes.values() for clip in own))
+    return _measure(outcomes, subjects, np.ones((1, len(subjects)))).iloc[0]
+
+
+def _measure(
+    outcomes: Mapping[str, Sequence[Outcome]], subjects: Sequence[str], weights: np.ndarray
+) -> pd.DataFrame:
+    """A row for each weighting of the subjects, and a column for each AU and metric."""
+    by_au = {au: SubjectMetrics(own, subjects).measures(weights) for au, own in outcomes.items()}
+    by_au["mean"] = pd.concat(by_au).groupby(level=1).mean()
+    return pd.concat(by_au, axis=1, names=["au", "metric"])

@@ -8,13 +8,16 @@ from torch import Tensor
 
 from aupt.learn.boosting import Stumps
 from aupt.learn.machines import Machine
-from aupt.pipeline.observation import Observation
+from aupt.pipeline.clip_features import ClipFeatures
+from aupt.pipeline.trajectory import Trajectory
 
 MAX_WINDOW = 1001
 
 
 @dataclass(frozen=True)
 class Linear:
+    """A linear model of the face's shape."""
+
     slopes: Tensor
     intercept: float
 
@@ -24,6 +27,8 @@ class Linear:
 
 @dataclass(frozen=True)
 class Classifier:
+    """An SVM or boosted stumps on selected features, with an optional linear term."""
+
     window: int
     features: Tensor
     """Their numbers in the ``FeatureSpace``: the machine's, then those of ``linear``."""
@@ -39,17 +44,19 @@ class Classifier:
             raise ValueError(f"a window must be 1 to {MAX_WINDOW} frames, not {self.window}")
 
     def __call__(self, values: Tensor) -> Tensor:
-        """Margins (N,) from the values (N, F) of its features. Above 0 means yes."""
+        """Return margins (N,) from the values (N, F) of its features. Above 0 means yes."""
         own, others = values.tensor_split([len(self.low)], 1)
         margin = self.machine((own - self.low) / self.span).float()
         return margin if self.linear is None else margin + self.linear(others)
 
 
-def margins(classifiers: Sequence[Classifier], observation: Observation, rest: Tensor) -> Tensor:
-    """(samples, classifiers)"""
-    columns = [observation.columns.of(classifier) for classifier in classifiers]
+def margins(
+    classifiers: Sequence[Classifier], features: ClipFeatures, trajectory: Trajectory, rest: Tensor
+) -> Tensor:
+    """Return every classifier's margin for every sample of a clip: (samples, classifiers)."""
+    columns = [features.subset.columns_of(classifier) for classifier in classifiers]
     blocks = [
         torch.stack([c(block[:, own]) for c, own in zip(classifiers, columns, strict=True)], 1)
-        for block in observation.blocks(rest)
+        for block in features.blocks(trajectory, rest)
     ]
     return torch.cat([rest.new_empty(0, len(classifiers)), *blocks])

@@ -9,11 +9,14 @@ from torch import Tensor
 from aupt.facs import Phase, parse_target
 from aupt.learn.calibration import Logistic
 from aupt.model.classifier import Classifier
-from aupt.model.gauge import Gauge
+from aupt.model.intensity import ShapeIntensity
+
+Role = Literal["activation", "onset", "offset"]
+"""What each of a detector's classifiers tells, in their order."""
 
 
 @dataclass(frozen=True)
-class Chain:
+class MarkovModel:
     """The Markov model over neutral, onset, apex and offset (Jiang et al., section 3.3.2)."""
 
     inputs: tuple[int, ...]
@@ -23,7 +26,7 @@ class Chain:
     log_transition: Tensor
 
     def log_emission(self, margins: Tensor, threshold: float) -> Tensor:
-        """(M, 4). A ``threshold`` above 0.5 asks for more evidence before a frame is active."""
+        """Return each state's evidence (M, 4). A ``threshold`` above 0.5 favours neutral."""
         evidence = self.emission(margins[:, self.inputs].double())
         evidence[:, Phase.NEUTRAL] += math.log(threshold / (1 - threshold))
         return evidence
@@ -31,6 +34,8 @@ class Chain:
 
 @dataclass(frozen=True)
 class Detector:
+    """One AU's classifiers, Markov model and intensity. The fields' names are those of the file."""
+
     au: str
     phases: Literal["learned", "from_score"]
     """If the labels had no phases, the chain only tells neutral from active (as apex), and the
@@ -39,13 +44,13 @@ class Detector:
     """Of activation and then, where phases were learned, of onset and of offset."""
     calibration: Logistic
     """From the activation's margin to the score."""
-    chain: Chain
-    gauge: Gauge
+    chain: MarkovModel
+    gauge: ShapeIntensity
 
     def __post_init__(self) -> None:
         if parse_target(self.au) != self.au:
             raise ValueError(f"{self.au!r} is not how an AU is written")
 
     def log_odds(self, margins: Tensor) -> Tensor:
-        """(M,) that the AU is active, from its classifiers' margins (M, classifiers)."""
+        """Return the log-odds (M,) that the AU is active, from the margins (M, classifiers)."""
         return self.calibration(margins[:, :1].double()).diff()[:, 0]

@@ -1,9 +1,10 @@
 """A trained model: a detector per AU, and how video must be described for them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any
 
+import torch
 from pydantic import ConfigDict, with_config
 from torch import Tensor
 
@@ -32,9 +33,13 @@ class Provenance:
 @with_config(ConfigDict(arbitrary_types_allowed=True, extra="forbid"))
 @dataclass(frozen=True)
 class Model:
+    """What ``aupt.train`` returns and ``aupt.predict`` takes: a detector for each AU."""
+
     fps: float
+    """Other video is resampled to this rate."""
     features: FeatureSettings
     mean_shape: Tensor
+    """The Procrustes mean of the anchor points, to which shapes are aligned."""
     detectors: tuple[Detector, ...]
     unchecked: tuple[str, ...]
     """AUs that are reported only when asked for, and then marked."""
@@ -52,8 +57,12 @@ class Model:
     def classifiers(self) -> Sequence[Classifier]:
         return [classifier for detector in self.detectors for classifier in detector.classifiers]
 
+    def to(self, device: torch.device | str) -> "Model":
+        """Return the model with its tensors on ``device``."""
+        return self if self.mean_shape.device == torch.device(device) else _moved(self, device)
+
     def select(self, aus: str | int | Iterable[str | int] | None) -> "Model":
-        """The model of some AUs: a list, "12,45", "all", or None for the checked ones."""
+        """Return the model of some AUs: a list, "12,45", "all", or None for the checked ones."""
         if aus is None:
             aus = [au for au in self.aus if au not in self.unchecked]
         elif isinstance(aus, int):
@@ -68,3 +77,15 @@ class Model:
             lack = f"the model has no {', '.join(missing)}" if missing else "no AU is chosen"
             raise UsageError(f"{lack}; choose from {', '.join(self.aus)}")
         return replace(self, detectors=tuple(d for d in self.detectors if d.au in wanted))
+
+
+def _moved(part: Any, device: torch.device | str) -> Any:
+    if isinstance(part, Tensor):
+        return part.to(device)
+    if isinstance(part, tuple):
+        return tuple(_moved(item, device) for item in part)
+    if is_dataclass(part) and not isinstance(part, type):
+        return replace(
+            part, **{f.name: _moved(getattr(part, f.name), device) for f in fields(part)}
+        )
+    return part

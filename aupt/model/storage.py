@@ -22,37 +22,33 @@ from torch import Tensor
 
 from aupt.errors import InputError, UsageError
 from aupt.features.measures import POINTS
+from aupt.formats.atomic import atomic_write, check_writable
 from aupt.learn.viterbi import Viterbi
-from aupt.model.gauge import shape_differences
+from aupt.model.intensity import shape_differences
 from aupt.model.model import Model
-from aupt.pipeline.space import FeatureSpace
-from aupt.pipeline.staging import check_writable, staged
+from aupt.pipeline.feature_space import FeatureSpace
 
 FORMAT_VERSION = 2
 STARTER = Path(__file__).with_name("starter.aupt")
 MAX_BYTES = 1 << 30
 
 
-def model_path(name: str | os.PathLike[str]) -> Path:
+def _model_path(name: str | os.PathLike[str]) -> Path:
     """The file that ``--model`` means."""
     return STARTER if name == "starter" else Path(name)
 
 
-def model_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def open_model(model: str | os.PathLike[str] | Model) -> Model:
     """Return the model that a user means by "starter", by a path, or by the model itself."""
-    return model if isinstance(model, Model) else load_model(model_path(model))
+    return model if isinstance(model, Model) else load_model(_model_path(model))
 
 
 def identify_model(model: str | os.PathLike[str] | Model) -> dict[str, str]:
     """Return the name and the SHA-256 of the model's file, or of the file that it would be."""
     if isinstance(model, Model):
         return {"name": "in memory", "sha256": hashlib.sha256(serialize(model)).hexdigest()}
-    return {"name": model_path(model).name, "sha256": model_hash(model_path(model))}
+    path = _model_path(model)
+    return {"name": path.name, "sha256": hashlib.sha256(path.read_bytes()).hexdigest()}
 
 
 def check_replaceable(path: Path) -> None:
@@ -67,7 +63,7 @@ def check_replaceable(path: Path) -> None:
 
 def save_model(model: Model, path: Path) -> None:
     """Write a model file, whole or not at all."""
-    with staged(path) as draft:
+    with atomic_write(path) as draft:
         draft.write_bytes(serialize(model))
 
 

@@ -1,1 +1,1 @@
-"""The one stream from a video to features, which predict, extract and train all draw on."""
+"""From video to features: the stream of one video, and the runner that works through many."""

@@ -4,20 +4,24 @@ import hashlib
 import math
 import os
 import time
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 import torch
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from aupt import __version__
-from aupt.face import FaceTracker, Track
+from aupt.errors import InputError
+from aupt.face import FaceTracker, Track, TrackingSettings
+from aupt.face.threads import one_thread
 from aupt.facs import Times
+from aupt.formats.atomic import atomic_write
 from aupt.pipeline.cache_folder import ENTRY_SUFFIX, cache_limit, open_cache_folder, trim
-from aupt.pipeline.parallel import interruptible
-from aupt.pipeline.staging import staged
+from aupt.pipeline.stream import Tracks, with_progress
+from aupt.progress import Advance
 from aupt.video import Video
 
 _STRETCH = 256
@@ -38,40 +42,56 @@ def _record(faces: int) -> np.dtype:
 
 
 def map_entry(entry: Path, faces: int) -> np.memmap:
-    """An entry's records, for reading single frames."""
+    """Map an entry's records into memory, for reading single frames."""
     return np.memmap(entry, _record(faces), "r")
 
 
 class FaceCache:
-    """Gives what its tracker would, tracking only what no process has tracked before.
+    """Gives the tracks of a ``FaceTracker``, and tracks only what no process has tracked before.
 
-    It keeps the folder within its limit, but removes nothing that has been used since it was made,
-    or since ``since_ns``: training reads a corpus many times, and would track one that does not fit
-    again each time.
+    It keeps the folder within its limit, but removes nothing that has been used since it was made:
+    training reads a corpus many times, and would track one that does not fit again each time.
+
+    Args:
+        settings: The tracker's.
+        device: Where faces are tracked, and where the tracks are put.
+        since_ns: Spare what has been used since this earlier time.
     """
 
-    def __init__(self, tracker: FaceTracker, since_ns: int | None = None) -> None:
-        self.tracker = tracker
-        self.folder = open_cache_folder()
-        self._signature: Callable[..., str] = cache(lambda video: video.signature(content=True))
-        self._limit, self._since_ns = cache_limit(), since_ns or time.time_ns()
+    def __init__(
+        self,
+        settings: TrackingSettings,
+        device: torch.device | str = "cpu",
+        since_ns: int | None = None,
+    ) -> None:
+        self.settings, self.device, self.since_ns = settings, device, since_ns or time.time_ns()
+        self.folder, self._limit = open_cache_folder(), cache_limit()
+        self._signatures: dict[Video, str] = {}
         self._room: float = -1
 
-    def timestamps(self, video: Video, faces: int = 1) -> Times:
-        """The video's frame times, without tracking it."""
-        try:
+    @cached_property
+    def tracker(self) -> FaceTracker:
+        return FaceTracker(self.settings, self.device)
+
+    def timestamps(self, video: Video, faces: int = 1) -> Times | None:
+        """Return the video's frame times if it is in the cache, and None otherwise."""
+        with suppress(FileNotFoundError, InputError):  # Decoding will say what is wrong with it.
             _touch(entry := self.entry(video, faces))
             return np.array(map_entry(entry, faces)["time_s"])
-        except FileNotFoundError:
-            return video.timestamps()
+        return None
+
+    def fill(self, video: Video, faces: int, advance: Advance, wait: bool = True) -> None:
+        """Track a video unless it is cached or, without ``wait``, another process is at it."""
+        entry = self.entry(video, faces)
+        with suppress(Timeout), FileLock(entry.with_suffix(".lock"), timeout=-1 if wait else 0):
+            self._ensure(entry, video, faces, advance)
+        self._keep_within_limit()
 
     def track(self, video: Video, faces: int = 1) -> Iterator[tuple[Track, ...]]:
-        entry, device = self.entry(video, faces), self.tracker.device
+        """Yield the video's tracks in stretches, as ``FaceTracker.track`` does."""
+        entry, device = self.entry(video, faces), self.device
         with FileLock(entry.with_suffix(".lock")):
-            if not entry.exists():
-                self._fill(entry, video, faces)
-                self._room -= entry.stat().st_size
-            _touch(entry)
+            self._ensure(entry, video, faces, lambda steps: None)
             file = entry.open("rb")
         with file:
             self._keep_within_limit()
@@ -88,18 +108,28 @@ class FaceCache:
 
     def _keep_within_limit(self) -> None:
         if self._room < 0:
-            room = self._limit - trim(self.folder, self._limit, self._since_ns)
+            room = self._limit - trim(self.folder, self._limit, self.since_ns)
             # If it still does not fit, all that is left is in use, and looking again is no help.
             self._room = room if room >= 0 else math.inf
 
     def entry(self, video: Video, faces: int) -> Path:
-        """Where the video's faces lie once it has been tracked."""
-        key = (__version__, self._signature(video), self.tracker.settings, faces)
+        """Return where the video's faces lie once it has been tracked."""
+        if video not in self._signatures:  # Hashing its content once is enough.
+            self._signatures[video] = video.signature(content=True)
+        key = (__version__, self._signatures[video], self.settings, faces)
         return self.folder / (hashlib.sha256(repr(key).encode()).hexdigest()[:32] + ENTRY_SUFFIX)
 
-    def _fill(self, entry: Path, video: Video, faces: int) -> None:
-        with staged(entry) as draft, draft.open("wb") as file:
-            for tracks in interruptible(self.tracker.track(video, faces)):
+    def _ensure(self, entry: Path, video: Video, faces: int, advance: Advance) -> None:
+        if not entry.exists():
+            self._write(
+                entry, with_progress(self.tracker.track(video, faces), video, advance), faces
+            )
+            self._room -= entry.stat().st_size
+        _touch(entry)
+
+    def _write(self, entry: Path, stretches: Tracks, faces: int) -> None:
+        with atomic_write(entry) as draft, draft.open("wb") as file, one_thread():
+            for tracks in stretches:
                 records = np.zeros(len(tracks[0]), _record(faces))
                 records["time_s"] = tracks[0].time_s
                 for face, track in enumerate(tracks):

@@ -3,20 +3,18 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from aupt.errors import InputError
 from aupt.formats.clip import Clip
+from aupt.pipeline.trajectory import Trajectory
 
 _MIDDLE = 0.05
 """A lone face this near the middle, as a share of the picture's width, is on neither side."""
 
-Places = Sequence[NDArray[np.float32]]
-"""For each face followed, its x in the frames that show it."""
 
-
-def face_on_side(clip: Clip, places: Places) -> int:
-    """The face that is furthest to the clip's side. Without a side it is the first."""
+def face_on_side(clip: Clip, trajectories: Sequence[Trajectory]) -> int:
+    """Return the number of the face that is furthest to the clip's side, or 0 without a side."""
+    places = [own.placement[own.tracked, 0] for own in trajectories]
     seen = {index: float(np.median(x)) for index, x in enumerate(places) if len(x)}
     if clip.face is None or not seen:
         return 0

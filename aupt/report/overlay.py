@@ -31,8 +31,11 @@ def write_overlay(path: Path, video: Video, recorded: Recorded, unchecked: Seque
     with av.open(str(path.resolve()), "w", "mp4", options=_CONTAINER) as container:
         stream = container.add_stream("libx264", rate, _CODEC)
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height = painter.size
-        stream.pix_fmt, stream.codec_context.time_base = "yuv420p", Fraction(1, _TICKS_A_SECOND)
+        stream.codec_context.width, stream.codec_context.height = painter.size
+        stream.codec_context.pix_fmt, stream.codec_context.time_base = (
+            "yuv420p",
+            Fraction(1, _TICKS_A_SECOND),
+        )
         for index, frame in enumerate(video):
             picture = av.VideoFrame.from_image(painter.paint(frame.image, index))
             picture.pts = round(frame.time_s * _TICKS_A_SECOND)

@@ -13,15 +13,15 @@ from numpy.typing import NDArray
 
 from aupt import __version__
 from aupt.facs import SCALES, describe_au
-from aupt.metrics import Outcome, Scores
+from aupt.metrics import Outcome
 from aupt.metrics.counts import DURATIONS, STATES, TIMINGS, TRANSITIONS
+from aupt.model.detector import Role
 from aupt.model.model import Model
-from aupt.pipeline.space import make_descriptor
+from aupt.pipeline.feature_space import make_descriptor
 from aupt.report import figures
 from aupt.report.colours import COLOURS
+from aupt.report.evaluation import Evaluation, TestedClip
 from aupt.report.selection import Selected
-from aupt.training.evaluation import Evaluation, Tested
-from aupt.training.tasks import Role
 
 MAX_TIMELINES = 6
 
@@ -40,14 +40,13 @@ class _Section:
 
 @dataclass(frozen=True)
 class _Timeline:
-    tested: Tested
+    tested: TestedClip
     agreement: float
     picture: Figure
 
 
 def render_report(
     evaluation: Evaluation,
-    scores: Scores,
     settings: str,
     readings: Sequence[str],
     warnings: Sequence[str],
@@ -56,7 +55,6 @@ def render_report(
 
     Args:
         evaluation: The models and their predictions for the tested clips.
-        scores: The measures of those predictions.
         settings: The resolved settings as YAML, shown at the end.
         readings: For each database, a line on how its labels were read.
         warnings: Reasons to doubt the figures, shown at the top.
@@ -75,13 +73,13 @@ def render_report(
     )
     environment.filters |= {"png": _png, "describe": describe_au}
     environment.tests["known"] = lambda value: not np.isnan(value)
-    codings = [tested.recording.coded for tested in evaluation.tested]
+    scores = evaluation.scores
     return environment.get_template("report.html.jinja").render(
         version=__version__,
         evaluation=evaluation,
         trained=models[0].provenance if len(models) == 1 else None,
-        subjects=len({coded.subject for coded in codings}),
-        frames=sum(len(coded.time_s) for coded in codings),
+        subjects=len({clip.subject for clip in evaluation.tested}),
+        frames=sum(len(clip.time_s) for clip in evaluation.tested),
         readings=readings,
         warnings=warnings,
         settings=settings,
@@ -102,10 +100,9 @@ def render_report(
 
 
 def _section(au: str, outcomes: Sequence[Outcome], models: Sequence[Model]) -> _Section:
-    descriptor = make_descriptor(models[0].features)
     folds = [model.select([au]).classifiers for model in models]
     selected = {
-        role: Selected.by(classifiers, descriptor)
+        role: Selected.by(classifiers, make_descriptor(models[0].features))
         for place, role in enumerate(get_args(Role))
         if (classifiers := [fold[place] for fold in folds if place < len(fold)])
     }
@@ -124,7 +121,7 @@ def _section(au: str, outcomes: Sequence[Outcome], models: Sequence[Model]) -> _
 
 
 def _timelines(
-    tested: Sequence[Tested], outcomes: Mapping[str, Sequence[Outcome]]
+    tested: Sequence[TestedClip], outcomes: Mapping[str, Sequence[Outcome]]
 ) -> Iterator[_Timeline]:
     """Clips at even steps from the best to the worst, so that the choice does not flatter."""
     ranked = []

@@ -14,24 +14,44 @@ from aupt.formats.results import events_table, frames_table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from aupt.pipeline.trajectory import Trajectory
+
 
 @dataclass(frozen=True)
 class FaceResult:
+    """What was found of one face, frame by frame."""
+
     tracked: NDArray[np.bool_]
     placement: NDArray[np.floating]
     estimates: Mapping[str, Estimate]
     portrait: NDArray[np.uint8] | None = None
     baseline: str | None = None
 
+    @staticmethod
+    def of(
+        trajectory: "Trajectory", estimates: Mapping[str, Estimate], baseline: str
+    ) -> "FaceResult":
+        tracked, placement = trajectory.tracked, trajectory.placement
+        return FaceResult(tracked, placement, estimates, trajectory.portrait, baseline)
 
-@dataclass(frozen=True)
+
+@dataclass  # Not frozen, as Lightning rebuilds what `predict_step` returns.
 class Result:
-    """One clip's tables. The columns are those of ``frames.csv`` and ``events.csv``."""
+    """One video's AU events, as ``aupt.predict`` and ``aupt.segment`` return them.
+
+    Example:
+        >>> import aupt
+        >>> result = aupt.predict(aupt.DEMO_CLIP, aus=[12])
+        >>> len(result.frames), len(result.events)
+        (200, 2)
+    """
 
     name: str
     aus: tuple[str, ...]
     frames: pd.DataFrame = field(repr=False)
+    """A row per frame and face, with the columns of ``frames.csv``."""
     events: pd.DataFrame = field(repr=False)
+    """A row per event, with the columns of ``events.csv``."""
     unchecked: tuple[str, ...] = ()
     """Those of the AUs that have not been checked on real people."""
     baselines: tuple[str, ...] = ()
@@ -49,6 +69,7 @@ class Result:
         unchecked: Sequence[str] = (),
         notes: Sequence[str] = (),
     ) -> "Result":
+        """Build the tables from each face's estimates."""
         frames, events = [], []
         for number, face in faces.items():
             frames.append(
@@ -68,7 +89,7 @@ class Result:
         )
 
     def plot(self) -> "Figure":
-        """The timeline: each AU's score, with its events coloured by phase."""
+        """Draw the timeline: each AU's score, with its events coloured by phase."""
         from aupt.report.timeline import plot_timeline  # Importing Matplotlib takes a while.
 
         return plot_timeline(self.name, self.frames, self.aus, self.unchecked, self.portraits)

@@ -10,7 +10,7 @@ from aupt.metrics import auc, deal_folds
 from aupt.training.corpus import Corpus
 from aupt.training.selection import Mask, capped
 from aupt.training.settings import Settings
-from aupt.training.tasks import Task, fit_tasks
+from aupt.training.tasks import Task, fit_tasks, store_for
 
 _FALSE_POSITIVES_ADDED = 0.01
 _PATIENCE = 3
@@ -52,7 +52,11 @@ def bootstrapped(
         summed = {au: np.zeros(len(part)) for au in growing}
         for side in (0, 1):
             halves = [replace(task, rows=task.rows & (part == side)) for task in growing.values()]
-            margins = corpus.margins(fit_tasks(corpus, halves, settings)).cpu().numpy()
+            with store_for(corpus, halves, settings) as store:
+                for clip in corpus.clips:
+                    store.add(clip)
+                classifiers = fit_tasks(store, halves, settings)
+            margins = corpus.margins(classifiers).cpu().numpy()
             for (au, task), margin in zip(growing.items(), margins.T, strict=True):
                 summed[au] += margin
                 other = (part == 1 - side) & (truth[au] != Phase.UNKNOWN)

@@ -1,22 +1,22 @@
 """From Hydra's overrides to ``Settings``, with a line of advice for each kind of mistake."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from difflib import get_close_matches
 from importlib.resources import files
 from inspect import signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hydra import compose, initialize_config_module
-from hydra._internal.hydra import Hydra
 from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from hydra.types import RunMode
-from hydra.utils import get_class, instantiate
+from hydra.utils import get_class
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import TypeAdapter, ValidationError
@@ -25,12 +25,16 @@ from pydantic_core import ErrorDetails
 from aupt.errors import UsageError
 from aupt.training.settings import Settings
 
-if TYPE_CHECKING:
-    from aupt.data import CorpusModule  # It imports Lightning, which takes seconds.
-
 CONFIG_MODULE = "aupt.conf"
 _DATA = Path(str(files(CONFIG_MODULE)), "data")
 _GROUPS = ("data", "test_data", "features", "selection", "experiment", "hydra/launcher")
+_NOT_FOR_A_DATABASE = {
+    **{name: f"set {name} by itself" for name in ("aus", "folds", "seed", "window")},
+    **dict.fromkeys(("augment", "batch_size", "num_workers"), "it is for your own networks"),
+    "levels": "set intensity.levels",
+    "test_fold": "every fold is tested",
+}
+"""A data module's arguments whose home, for aupt's own models, is elsewhere or nowhere."""
 
 # Whatever `data=` can be, `test_data=` can be too.
 for _option in _DATA.glob("*.yaml"):
@@ -40,6 +44,9 @@ for _option in _DATA.glob("*.yaml"):
 
 
 def load_settings(overrides: Sequence[str] = ()) -> Settings:
+    """Apply overrides such as ``"window=15"`` to ``conf/config.yaml``, or raise ``UsageError``."""
+    if isinstance(overrides, str):
+        raise UsageError(f"overrides must be a list, as [{overrides!r}]")
     with configured(overrides):
         config = compose("config", list(overrides), return_hydra_config=True)
         if config.hydra.mode == RunMode.MULTIRUN:
@@ -50,6 +57,7 @@ def load_settings(overrides: Sequence[str] = ()) -> Settings:
 
 
 def settings_from(config: DictConfig) -> Settings:
+    """Check a composed config, and give its values their types."""
     own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
     with _validated():
         settings = TypeAdapter(Settings).validate_python(OmegaConf.to_container(own, resolve=True))
@@ -60,21 +68,25 @@ def settings_from(config: DictConfig) -> Settings:
     )
 
 
-def open_corpus(config: dict[str, Any], root: Path) -> "CorpusModule":
-    """The data module that ``data`` or ``test_data`` describes. Paths stay out of Hydra."""
-    return instantiate(config, _partial_=True, _convert_="all")(root)
+def keys_of(overrides: Sequence[str], among: Collection[str]) -> list[str]:
+    """Return the keys of the overrides that set one of these settings, or a part of one."""
+    keys = (override.lstrip("+~").partition("=")[0] for override in overrides)
+    return [key for key in keys if any(f"{key}.".startswith(f"{name}.") for name in among)]
 
 
 @contextmanager
-def configured(overrides: Sequence[str]) -> Iterator[Hydra]:
-    """Hydra on aupt's configs. Its errors, which speak of its internals, become one line."""
-    with initialize_config_module(CONFIG_MODULE, "aupt", version_base="1.3"):
-        hydra = GlobalHydra.instance().hydra
-        assert hydra
-        try:
-            yield hydra
-        except (HydraException, OmegaConfBaseException) as error:
-            raise UsageError(_advice(error, overrides)) from None
+def configured(overrides: Sequence[str]) -> Iterator[Any]:
+    """Give Hydra on aupt's configs. Its errors, which speak of its internals, become one line."""
+    # The caller may be a Hydra app, and gets its own back afterwards.
+    theirs, GlobalHydra.instance().hydra = GlobalHydra.instance().hydra, None
+    try:
+        with initialize_config_module(CONFIG_MODULE, "aupt", version_base="1.3"):
+            try:
+                yield GlobalHydra.instance().hydra
+            except (HydraException, OmegaConfBaseException) as error:
+                raise UsageError(_advice(error, overrides)) from None
+    finally:
+        GlobalHydra.instance().hydra = theirs
 
 
 def _advice(error: Exception, overrides: Sequence[str]) -> str:
@@ -86,31 +98,35 @@ def _advice(error: Exception, overrides: Sequence[str]) -> str:
         return advice
     if isinstance(error, OverrideParseException):
         return f"cannot read {error.override!r}; write KEY=VALUE, as aus=[12,45]"
-    if unknown := re.match(r"Could not override '([^']+)'", str(error)):
-        return _unknown_key(unknown[1], overrides)
-    if several := re.match(r"Ambiguous value for argument '([^=]+)=(.+)'", str(error)):
-        return (
-            f"{several[1]} has several values: write a list as {several[1]}=[{several[2]}],"
-            " or sweep over them with aupt evaluate --multirun"
-        )
-    if present := re.match(r"Could not append to config. An item is already at '(.+)'", str(error)):
-        return f"{present[1]} is a setting already; write it without the +"
-    return str(error).splitlines()[0]
+    return next(_mistakes(overrides), str(error).splitlines()[0])
 
 
-def _unknown_key(key: str, overrides: Sequence[str]) -> str:
-    # Which keys there are depends on the database and the launcher that were chosen.
+def _mistakes(overrides: Sequence[str]) -> Iterator[str]:
+    """Compare the overrides with the settings that the chosen database and launcher have."""
     pairs = (override.partition("=") for override in overrides)
-    chosen = [
-        f"{group}={name}" for group, _, name in pairs if group in _GROUPS and name.isidentifier()
-    ]
-    config = compose("config", chosen, return_hydra_config=key.startswith("hydra."))
-    if (
-        key.startswith("hydra.launcher.")
-        and config.hydra.runtime.choices["hydra/launcher"] == "basic"
-    ):
-        return f"{key} needs a launcher that has it, such as hydra/launcher=joblib"
-    keys = [*_keys(OmegaConf.to_container(config)), "experiment", "hydra/launcher"]
+    groups = [f"{key}={name}" for key, _, name in pairs if key in _GROUPS and name.isidentifier()]
+    config = compose("config", groups, return_hydra_config=True)
+    keys = [*_keys(OmegaConf.to_container(config)), *_GROUPS]
+    parsed = OverridesParser.create().parse_overrides(list(overrides))
+    for override in parsed:
+        key, is_added = override.key_or_group, override.is_add() or override.is_force_add()
+        if override.is_add() and key in keys:
+            yield f"{key} is a setting already; write it without the +"
+        elif key not in keys and not is_added:
+            is_basic = config.hydra.runtime.choices["hydra/launcher"] == "basic"
+            if key.startswith("hydra.launcher.") and is_basic:
+                yield f"{key} needs a launcher that has it, such as hydra/launcher=joblib"
+            own = [name for name in keys if name.startswith("hydra.") == key.startswith("hydra.")]
+            yield _unknown_key(key, list(dict.fromkeys(name for name in own if name != "hydra")))
+    for override in (override for override in parsed if override.is_sweep_override()):
+        key, _, values = str(override.input_line).partition("=")
+        yield (
+            f"{key} has several values: write a list as {key}=[{values}], or sweep over them with"
+            " aupt evaluate --multirun"
+        )
+
+
+def _unknown_key(key: str, keys: Sequence[str]) -> str:
     parent = key.rpartition(".")[0]
     while parent and not any(name.startswith(f"{parent}.") for name in keys):
         parent = parent.rpartition(".")[0]
@@ -129,7 +145,7 @@ def _keys(node: object, prefix: str = "") -> Iterator[str]:
 
 
 def _typed_options(group: str, config: dict[str, Any]) -> dict[str, Any]:
-    """As the signature of the data module wants them. Its first parameter is the path."""
+    """Check a database's settings against its data module's signature, which starts with a path."""
     if config == OmegaConf.load(_DATA / "manifest.yaml"):
         return config  # Importing the module would make `aupt extract` wait for Lightning.
     module = get_class(config["_target_"])
@@ -137,6 +153,8 @@ def _typed_options(group: str, config: dict[str, Any]) -> dict[str, Any]:
     types = {"_target_": str} | {parameter.name: parameter.annotation for parameter in parameters}
     typed = {}
     for name, value in config.items():
+        if name in _NOT_FOR_A_DATABASE:
+            raise UsageError(f"{group}.{name} would have no effect; {_NOT_FOR_A_DATABASE[name]}")
         if name not in types:
             raise UsageError(f"there is no setting {group}.{name}")
         with _validated(group, name):

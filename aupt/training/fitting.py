@@ -1,4 +1,4 @@
-"""From a corpus to a model. Nothing outside the corpus given can reach the model."""
+"""From the training clips to a model: select frames, fit classifiers, then calibrate them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
@@ -12,56 +12,74 @@ from aupt.errors import InputError
 from aupt.facs import Phase, Phases, find_events
 from aupt.learn.calibration import fit_logistic
 from aupt.model.classifier import Classifier
-from aupt.model.detector import Detector
+from aupt.model.detector import Detector, Role
 from aupt.model.model import Model, Provenance
 from aupt.training.bootstrapping import bootstrapped
 from aupt.training.corpus import Corpus
-from aupt.training.gauging import fit_gauge, mean_shape
-from aupt.training.markov import fit_chain
+from aupt.training.intensity import fit_shape_intensity, mean_shape
+from aupt.training.markov import fit_markov_model
 from aupt.training.selection import Mask, apex_moments, at_random, capped, salient_moments
 from aupt.training.settings import Settings
-from aupt.training.tasks import Role, Task, fit_tasks
-from aupt.training.tuning import tuned
+from aupt.training.tasks import Task, fit_tasks, store_for
+from aupt.training.tuning import tune
 
 _PRIVATE = ("data", "test_data", "trainer")
 """Settings that a model does not keep: they can name people, or only say where it was fitted."""
 
 
-def fit_model(
-    corpus: Corpus, aus: Sequence[str], settings: Settings, name: str
-) -> tuple[Model, dict[str, int]]:
-    """The model, and for each AU the number of frames that its activation was trained on.
+class ModelFitter:
+    """Selects the frames to learn from. Add every clip to ``examples``, and then call ``fit``.
 
-    ``name`` says what the corpus is, in messages and in the model's provenance.
+    Args:
+        corpus: The training clips. Nothing outside them can reach the model.
+        aus: The AUs to learn.
+        settings: How to learn them.
+        name: What the corpus is called, in messages and in the model's provenance.
     """
-    truth = {au: corpus.phases(au) for au in aus}
-    for au, phases in truth.items():
-        if not ((phases > Phase.NEUTRAL).any() and (phases == Phase.NEUTRAL).any()):
-            raise InputError(
-                f"{name}: {au} needs both active and neutral frames with a tracked face"
-            )
-    tasks = tuned(corpus, _tasks(corpus, truth, settings), settings)
-    classifiers = fit_tasks(corpus, tasks, settings)
-    margins, mean = corpus.margins(classifiers), mean_shape(corpus)
 
-    detectors = []
-    for au in aus:
-        own = [index for index, task in enumerate(tasks) if task.au == au]
-        chosen = tuple(classifiers[index] for index in own)
-        detectors.append(_detector(corpus, au, chosen, margins[:, own], mean, settings))
-    codings = [recording.coded.coding for recording in corpus.recordings]
-    provenance = Provenance(
-        aupt_version=__version__,
-        corpus=name,
-        subjects=len(set(corpus.subjects)),
-        clips=len(codings),
-        frames=sum(coding.length for coding in codings),
-        events={au: sum(len(find_events(coding.phases(au))) for coding in codings) for au in aus},
-        settings={key: value for key, value in asdict(settings).items() if key not in _PRIVATE},
-    )
-    space = corpus.space
-    model = Model(space.fps, space.settings, mean, tuple(detectors), settings.unchecked, provenance)
-    return model, {task.au: int(task.rows.sum()) for task in tasks if task.role == "activation"}
+    def __init__(self, corpus: Corpus, aus: Sequence[str], settings: Settings, name: str) -> None:
+        self._corpus, self._aus, self._settings, self._name = corpus, aus, settings, name
+        truth = {au: corpus.phases(au) for au in aus}
+        for au, phases in truth.items():
+            if not ((phases > Phase.NEUTRAL).any() and (phases == Phase.NEUTRAL).any()):
+                raise InputError(
+                    f"{name}: {au} needs both active and neutral frames with a tracked face"
+                )
+        self._tasks = _select_tasks(corpus, truth, settings)
+        candidates = (replace(t, window=w) for t in self._tasks for w in settings.windows(t.role))
+        self.examples = store_for(corpus, candidates, settings)
+
+    @property
+    def training_frames(self) -> dict[str, int]:
+        """For each AU, the number of frames that its activation is trained on."""
+        return {task.au: int(task.rows.sum()) for task in self._tasks if task.role == "activation"}
+
+    def fit(self) -> Model:
+        """Tune and fit the classifiers, then each AU's calibration, Markov model and intensity."""
+        corpus, settings = self._corpus, self._settings
+        with self.examples as store:
+            tasks = tune(corpus, store, self._tasks, settings)
+            classifiers = fit_tasks(store, tasks, settings)
+        margins, mean = corpus.margins(classifiers), mean_shape(corpus)
+        detectors = []
+        for au in self._aus:
+            own = [index for index, task in enumerate(tasks) if task.au == au]
+            chosen = tuple(classifiers[index] for index in own)
+            detectors.append(_detector(corpus, au, chosen, margins[:, own], mean, settings))
+        fps, features = corpus.space.fps, corpus.space.settings
+        return Model(fps, features, mean, tuple(detectors), settings.unchecked, self._provenance())
+
+    def _provenance(self) -> Provenance:
+        codings, settings = [clip.coding for clip in self._corpus.clips], asdict(self._settings)
+        return Provenance(
+            aupt_version=__version__,
+            corpus=self._name,
+            subjects=len(set(self._corpus.subjects)),
+            clips=len(codings),
+            frames=sum(coding.length for coding in codings),
+            events={au: sum(len(find_events(c.phases(au))) for c in codings) for au in self._aus},
+            settings={key: value for key, value in settings.items() if key not in _PRIVATE},
+        )
 
 
 def _detector(
@@ -80,12 +98,12 @@ def _detector(
         phases="learned" if len(classifiers) > 1 else "from_score",
         classifiers=classifiers,
         calibration=fit_logistic(margins[:, :1], (states > 0).long(), 2, states != Phase.UNKNOWN),
-        chain=fit_chain(margins, phases, corpus.runs, settings.markov),
-        gauge=fit_gauge(corpus, au, mean, settings.intensity),
+        chain=fit_markov_model(margins, phases, corpus.runs, settings.markov),
+        gauge=fit_shape_intensity(corpus, au, mean, settings.intensity),
     )
 
 
-def _tasks(corpus: Corpus, truth: Mapping[str, Phases], settings: Settings) -> list[Task]:
+def _select_tasks(corpus: Corpus, truth: Mapping[str, Phases], settings: Settings) -> list[Task]:
     """Activation for every AU, then onset and offset for those whose labels show both.
 
     Under the heuristic, an AU also learns from the rows chosen for the others. Those are where

@@ -9,15 +9,17 @@ from torch import Tensor
 
 from aupt.facs import Phase, Phases
 from aupt.learn.calibration import fit_logistic
-from aupt.model.detector import Chain
-from aupt.training.settings import Markov
+from aupt.model.detector import MarkovModel
+from aupt.training.settings import MarkovSettings
 
 _STATES = 4
 _CYCLE = np.eye(_STATES) + np.roll(np.eye(_STATES), 1, 1)
 """Staying, or going on to the next phase: always possible, even if the labels never show it."""
 
 
-def fit_chain(margins: Tensor, phases: Phases, run: NDArray[np.int64], markov: Markov) -> Chain:
+def fit_markov_model(
+    margins: Tensor, phases: Phases, run: NDArray[np.int64], markov: MarkovSettings
+) -> MarkovModel:
     """``margins`` are (rows, 3) for activation, onset and offset, or (rows, 1) without phases."""
     if margins.shape[1] == 1:
         phases = np.where(phases > Phase.NEUTRAL, Phase.APEX, phases).astype(np.int8)
@@ -42,4 +44,4 @@ def fit_chain(margins: Tensor, phases: Phases, run: NDArray[np.int64], markov: M
     emission = fit_logistic(margins[rows][:, inputs], states, _STATES)
     emission = replace(emission, bias=emission.bias - markov.prior_weight * log_shares(prior))
     # A clip, or a track after a gap, can begin in any phase.
-    return Chain(inputs, emission, log_shares(prior * used), log_shares(counts))
+    return MarkovModel(inputs, emission, log_shares(prior * used), log_shares(counts))

@@ -23,7 +23,7 @@ Targets = Annotated[
 
 
 @dataclass(frozen=True)
-class Selection:
+class SelectionSettings:
     method: Literal["heuristic", "dynamic", "static", "random", "bootstrap"]
     max_frames: Annotated[int, Field(ge=10)]
     heuristic_frames: Annotated[int, Field(ge=10)] | None
@@ -32,7 +32,7 @@ class Selection:
 
 
 @dataclass(frozen=True)
-class Boost:
+class BoostSettings:
     rounds: Count
     shrinkage: Share
     feature_fraction: Share
@@ -42,7 +42,7 @@ class Boost:
 
 
 @dataclass(frozen=True)
-class Svm:
+class SvmSettings:
     kernel: Literal["intersection", "linear", "poly", "rbf"]
     C: Positive | Auto
     gamma: Positive | Auto
@@ -50,20 +50,20 @@ class Svm:
 
 
 @dataclass(frozen=True)
-class Markov:
+class MarkovSettings:
     activation: bool
     prior_weight: Annotated[float, Field(ge=0, le=1)]
 
 
 @dataclass(frozen=True)
-class Intensity:
+class IntensitySettings:
     levels: Literal[3, 5]
     guided: bool
     classifier: Literal["gaussian", "svm"]
 
 
 @dataclass(frozen=True)
-class Search:
+class SearchSettings:
     folds: Annotated[int, Field(ge=2)]
     windows: Annotated[tuple[Window, ...], Field(min_length=1)]
     C: Annotated[tuple[Positive, ...], Field(min_length=1)]
@@ -71,14 +71,14 @@ class Search:
 
 
 @dataclass(frozen=True)
-class Protocol:
+class ProtocolSettings:
     split: Literal["folds", "phased"]
     phase_clips: Literal["all", "with_au"]
     min_test_frames: Count
 
 
 @dataclass(frozen=True)
-class Trainer:
+class TrainerSettings:
     accelerator: Literal["auto", "cpu", "cuda"]
     devices: Count | Auto
     num_nodes: Count
@@ -87,10 +87,12 @@ class Trainer:
 @with_config(ConfigDict(extra="forbid"))
 @dataclass(frozen=True)
 class Settings:
+    """All settings of ``aupt train``, ``evaluate`` and ``extract``."""
+
     data: dict[str, Any]
     test_data: dict[str, Any]
     features: FeatureSettings
-    selection: Selection
+    selection: SelectionSettings
     aus: Targets | None
     fps: Annotated[float, Field(gt=0, le=MAX_FPS)] | None
     seed: Annotated[int, Field(ge=0, lt=2**32)]
@@ -99,14 +101,14 @@ class Settings:
     phase_window: Window | Auto
     regions: bool
     shape_weight: Annotated[float, Field(ge=0, le=100)]
-    boost: Boost
-    svm: Svm
-    markov: Markov
-    intensity: Intensity
-    search: Search
+    boost: BoostSettings
+    svm: SvmSettings
+    markov: MarkovSettings
+    intensity: IntensitySettings
+    search: SearchSettings
     folds: Annotated[int, Field(ge=2)] | Literal["loso"] | None
-    protocol: Protocol
-    trainer: Trainer
+    protocol: ProtocolSettings
+    trainer: TrainerSettings
 
     def __post_init__(self) -> None:
         depth = self.features.kernel_size[0]
@@ -117,7 +119,7 @@ class Settings:
             )
 
     def windows(self, role: str) -> tuple[int, ...]:
-        """Those left to choose from for "activation", or for "onset" or "offset"."""
+        """Return the windows to choose from for "activation", or for "onset" or "offset"."""
         choice = self.window if role == "activation" else self.phase_window
         if self.features.static:
             return (1,)

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, product
 from math import prod
 from pathlib import Path
 from typing import TypeVar
 
-from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
@@ -25,6 +24,8 @@ Done = TypeVar("Done")
 
 @dataclass(frozen=True)
 class Job:
+    """One combination of the swept values."""
+
     swept: dict[str, str]
     """Its value of each swept setting, as in an override."""
     settings: Settings
@@ -35,14 +36,17 @@ class Job:
 
 @dataclass(frozen=True)
 class Sweep:
+    """The jobs that some overrides stand for."""
+
     overrides: tuple[str, ...]
     keys: tuple[str, ...]
     jobs: tuple[Job, ...]
     """In the order in which Hydra numbers them."""
     in_process: bool
+    """Whether the jobs run in this process, one after another."""
 
     def launch(self, task: Callable[[DictConfig], Done], folder: Path) -> list[Done]:
-        """What the task returns for each job. Hydra keeps its own files in ``folder``."""
+        """Return the task's result for each job. Hydra keeps its own files in ``folder``."""
         literal = re.sub(r"(\\*)\$\{", r"\1\1\\${", str(folder))
         place = f"hydra.sweep.dir={QuotedString(literal, Quote.single).with_quotes()}"
         with configured(self.overrides) as hydra:
@@ -52,7 +56,7 @@ class Sweep:
 
 
 def plan_sweep(overrides: Sequence[str], asked: bool) -> Sweep | None:
-    """Every job, with its settings checked. None unless a sweep is asked for, or is the preset."""
+    """List and check every job. Return None unless a sweep is asked for, or a preset is one."""
     with configured(overrides) as hydra:
         whole = hydra.compose_config("config", list(overrides), RunMode.MULTIRUN).hydra
         if not asked and whole.mode != RunMode.MULTIRUN:
@@ -67,7 +71,7 @@ def plan_sweep(overrides: Sequence[str], asked: bool) -> Sweep | None:
             raise UsageError(f"a sweep has 1 to {MAX_JOBS} jobs; check {', '.join(swept)}")
 
         jobs = []
-        for own in BasicSweeper.split_arguments(parsed, None)[0]:
+        for own in map(list, product(*map(_choices, last.values()))):
             values = dict(override.lstrip("+").split("=", 1) for override in own)
             config = hydra.compose_config("config", own, RunMode.RUN)
             if (config.hydra.sweeper.params or {}) != (whole.sweeper.params or {}):
@@ -77,3 +81,11 @@ def plan_sweep(overrides: Sequence[str], asked: bool) -> Sweep | None:
         raise UsageError("window=auto has more folds by default; to compare it, give folds=N")
     launcher = whole.runtime.choices["hydra/launcher"]
     return Sweep(tuple(overrides), tuple(swept), tuple(jobs), launcher == "basic")
+
+
+def _choices(override: Override) -> list[str]:
+    """The overrides with one value each that an override stands for."""
+    key = override.get_key_element()
+    if override.is_sweep_override():
+        return [f"{key}={value}" for value in override.sweep_string_iterator()]
+    return [f"{key}={override.get_value_element_as_str()}"]

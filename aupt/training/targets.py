@@ -1,42 +1,49 @@
-"""Which AUs a corpus can teach, found from its labels before any face is tracked."""
+"""Which AUs a corpus can teach or test, found from its labels before any face is tracked."""
 
 from collections.abc import Mapping, Sequence
 
-from aupt.data.base import CodedClip, CorpusModule
+from aupt.data.base import CorpusModule
+from aupt.data.clips import LabelledClip
 from aupt.errors import InputError, Problems
-from aupt.facs import Phase, sort_aus
-from aupt.pipeline.progress import Progress
+from aupt.facs import Phase, sort_aus, split_target
 
 
-def choose_aus(
-    module: CorpusModule,
-    trainings: Mapping[str, Sequence[CodedClip]],
+def learnable_aus(
+    data: CorpusModule,
+    training_sets: Mapping[str, Sequence[LabelledClip]],
     asked: Sequence[str] | None,
-    progress: Progress,
 ) -> tuple[str, ...]:
-    """The AUs that every training set can teach. The keys say which set, as in " outside fold 2".
+    """Return the AUs that have both active and neutral frames in every training set.
 
-    An AU that was ``asked`` for must be one of them. Any other is left out with a note.
+    Args:
+        data: Its ``targets`` are the candidates. One that cannot be learned gets a note.
+        training_sets: By the words that name each in a message, such as " outside fold 2".
+        asked: The candidates instead. Like the data module's own ``aus``, they must all do.
     """
-    labelled = (au for clips in trainings.values() for clip in clips for au in clip.coding.aus)
     usable, problems = [], Problems()
-    for au in asked or module.usual_aus or sort_aus(labelled):
-        lacks = (
-            f"{lack}{which}" for which, clips in trainings.items() if (lack := _lack(au, clips))
-        )
+    for au in asked or sort_aus(data.targets):
+        lacks = (f"{lack}{name}" for name, own in training_sets.items() if (lack := _lack(au, own)))
         if (lack := next(lacks, None)) is None:
             usable.append(au)
-        elif asked:
-            problems.append(f"{module.root}: {au} has {lack}")
+        elif asked or data.aus:
+            problems.append(f"{data.root}: {au} has {lack}")
         else:
-            progress.note(f"{module.root}: {au} has {lack}, so it is left out")
+            data.progress.note(f"{data.root}: {au} has {lack}, so it is left out")
     problems.raise_any()
     if not usable:
-        raise InputError(f"{module.root}: no AU has both active and neutral frames to learn from")
+        raise InputError(f"{data.root}: no AU has both active and neutral frames to learn from")
     return tuple(usable)
 
 
-def _lack(au: str, clips: Sequence[CodedClip]) -> str | None:
+def labelled_aus(data: CorpusModule, aus: Sequence[str]) -> list[str]:
+    """Return those of the AUs that the corpus's labels have."""
+    labelled = {au for clip in data.labelled for au in clip.coding.aus}
+    if not (shared := [au for au in aus if labelled.issuperset(split_target(au))]):
+        raise InputError(f"{data.root}: the labels have none of {', '.join(aus)}")
+    return shared
+
+
+def _lack(au: str, clips: Sequence[LabelledClip]) -> str | None:
     if not any((clip.coding.phases(au) > Phase.NEUTRAL).any() for clip in clips):
         return "no active frame"
     if not any((clip.coding.phases(au) == Phase.NEUTRAL).any() for clip in clips):

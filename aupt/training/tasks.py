@@ -1,25 +1,23 @@
 """The binary problems that a model's classifiers solve, and fitting many of them at once."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from aupt.facs import Region, region_of
+from aupt.facs import region_of
 from aupt.learn.boosting import Stumps, boost
 from aupt.learn.calibration import fit_logistic
 from aupt.learn.svm import Kernel, fit_machines
 from aupt.model.classifier import Classifier, Linear
-from aupt.pipeline.space import FeatureSpace
+from aupt.model.detector import Role
 from aupt.training.corpus import Corpus
+from aupt.training.examples import Examples, ExampleStore, View
 from aupt.training.selection import Mask
 from aupt.training.settings import Settings
-
-Role = Literal["activation", "onset", "offset"]
 
 _PENALTY = 0.02
 _LOG_ODDS_PER_BOOSTED_MARGIN = 2
@@ -43,55 +41,51 @@ class Task:
         return bool(self.positive[self.rows].any() and not self.positive[self.rows].all())
 
 
-@dataclass(frozen=True)
-class Examples:
-    """The features of the rows that some tasks of one window and region share."""
-
-    rows: np.ndarray
-    features: Tensor
-    values: Tensor
-    """(rows, features)"""
-    space: FeatureSpace
-
-    def take(self, mask: Mask) -> Tensor:
-        return torch.from_numpy(mask[self.rows]).to(self.values.device)
-
-    def margins(self, classifier: Classifier) -> Tensor:
-        return classifier(self.values[:, torch.searchsorted(self.features, classifier.features)])
+def view_of(task: Task, settings: Settings) -> View:
+    return task.window, region_of(task.au) if settings.regions else "whole"
 
 
-def fit_tasks(corpus: Corpus, tasks: Sequence[Task], settings: Settings) -> list[Classifier]:
-    """Section 3.3: GentleBoost for a phase; for activation, an SVM on the features it picks."""
+def store_for(corpus: Corpus, tasks: Iterable[Task], settings: Settings) -> ExampleStore:
+    """Return an empty store for the examples that these tasks learn from."""
+    wanted: dict[View, Mask] = {}
+    for task in tasks:
+        view = view_of(task, settings)
+        wanted[view] = task.rows | wanted.get(view, False)
+    return ExampleStore(corpus, wanted)
+
+
+def fit_tasks(store: ExampleStore, tasks: Sequence[Task], settings: Settings) -> list[Classifier]:
+    """Fit GentleBoost for a phase, and for activation an SVM on the features that it picks.
+
+    This is section 3.3 of Jiang et al.
+    """
     fitted = {}
-    for group, examples in grouped(corpus, tasks, settings):
+    for group, examples in grouped(store, tasks, settings):
         own = [tasks[index] for index in group]
-        for index, task, stumps in zip(group, own, boosted(examples, own, settings), strict=True):
+        for index, task, stumps in zip(
+            group, own, fit_stumps(examples, own, settings), strict=True
+        ):
             if task.role == "activation":
-                (fitted[index],) = machines(examples, task, stumps, settings, [task.C])
+                (fitted[index],) = svm_classifiers(examples, task, stumps, settings, [task.C])
             else:
-                fitted[index] = as_classifier(examples, task, stumps, settings)
+                fitted[index] = boosted_classifier(examples, task, stumps, settings)
         del examples  # Before the next group's are made.
     return [fitted[index] for index in range(len(tasks))]
 
 
 def grouped(
-    corpus: Corpus, tasks: Sequence[Task], settings: Settings
+    store: ExampleStore, tasks: Sequence[Task], settings: Settings
 ) -> Iterator[tuple[list[int], Examples]]:
-    """The numbers of the tasks that can share one matrix, with that matrix.
+    """Yield the numbers of the tasks that can share one matrix, with that matrix.
 
     A matrix holds at most ``selection.max_frames`` rows for activation and as many for the phases.
     """
-    groups: dict[tuple[int, Region], list[int]] = defaultdict(list)
+    groups: dict[View, list[int]] = defaultdict(list)
     for index, task in enumerate(tasks):
-        groups[task.window, region_of(task.au) if settings.regions else "whole"].append(index)
-    for (window, region), group in groups.items():
-        features = corpus.space.features_in(region)
+        groups[view_of(task, settings)].append(index)
+    for view, group in groups.items():
         for batch, rows in _batches(tasks, group, 2 * settings.selection.max_frames):
-            # Not held in a variable, which would keep it in memory while the next one is made.
-            yield (
-                batch,
-                Examples(rows, features, corpus.describe(rows, window, features), corpus.space),
-            )
+            yield batch, store.matrix(view, rows)
 
 
 def _batches(
@@ -107,13 +101,17 @@ def _batches(
     yield batch, np.flatnonzero(rows)
 
 
-def boosted(examples: Examples, tasks: Sequence[Task], settings: Settings) -> list[Stumps]:
+def fit_stumps(examples: Examples, tasks: Sequence[Task], settings: Settings) -> list[Stumps]:
+    """Run GentleBoost for all the tasks at once."""
     labels = torch.stack([examples.take(task.positive) for task in tasks], 1)
     weights = torch.stack([_balanced(examples, task) for task in tasks], 1)
     return boost(examples.values, labels, weights, seed=settings.seed, **asdict(settings.boost))
 
 
-def as_classifier(examples: Examples, task: Task, stumps: Stumps, settings: Settings) -> Classifier:
+def boosted_classifier(
+    examples: Examples, task: Task, stumps: Stumps, settings: Settings
+) -> Classifier:
+    """Make a classifier of the boosted stumps themselves."""
     columns, renumbered = stumps.feature.unique(return_inverse=True)
     low = torch.zeros(len(columns), device=columns.device)
     shape, linear = _linear(examples, task, settings.shape_weight / _LOG_ODDS_PER_BOOSTED_MARGIN)
@@ -122,10 +120,10 @@ def as_classifier(examples: Examples, task: Task, stumps: Stumps, settings: Sett
     return Classifier(task.window, features, low, low + 1, machine, linear)
 
 
-def machines(
+def svm_classifiers(
     examples: Examples, task: Task, stumps: Stumps, settings: Settings, costs: Sequence[float]
 ) -> list[Classifier]:
-    """An SVM for each value of C, on the stumps' features scaled to 0..1."""
+    """Fit an SVM for each value of C, on the stumps' features scaled to 0..1."""
     columns, weights = stumps.feature.unique(), _balanced(examples, task)
     values, used = examples.values[:, columns], weights > 0
     low, high = values[used].aminmax(dim=0)

@@ -11,15 +11,18 @@ from aupt.learn.boosting import Stumps
 from aupt.metrics import auc, deal_folds
 from aupt.model.classifier import Classifier
 from aupt.training.corpus import Corpus
+from aupt.training.examples import Examples, ExampleStore
 from aupt.training.settings import Settings
-from aupt.training.tasks import Examples, Task, as_classifier, boosted, grouped, machines
+from aupt.training.tasks import Task, boosted_classifier, fit_stumps, grouped, svm_classifiers
 
 Choice = tuple[int, float, float]
 """A window, C and gamma."""
 
 
-def tuned(corpus: Corpus, tasks: Sequence[Task], settings: Settings) -> list[Task]:
-    """The tasks with what ``auto`` leaves open set to what scores best on held-out subjects.
+def tune(
+    corpus: Corpus, store: ExampleStore, tasks: Sequence[Task], settings: Settings
+) -> list[Task]:
+    """Return the tasks, with each ``auto`` setting at what scores best on held-out subjects.
 
     The score is the 2AFC on the task's own rows. An AU's onset and offset share a window, which
     is chosen apart from that of its activation. A task that no split can test stays as it is.
@@ -43,9 +46,9 @@ def tuned(corpus: Corpus, tasks: Sequence[Task], settings: Settings) -> list[Tas
         lambda: defaultdict(list)
     )
     whole = [replace(train, rows=train.rows | test.rows) for train, test in trials]
-    for group, examples in grouped(corpus, whole, settings):
+    for group, examples in grouped(store, whole, settings):
         own = [trials[index] for index in group]
-        all_stumps = boosted(examples, [train for train, _ in own], settings)
+        all_stumps = fit_stumps(examples, [train for train, _ in own], settings)
         for (train, test), stumps in zip(own, all_stumps, strict=True):
             held_out = test.rows[examples.rows]
             for choice, classifier in _candidates(examples, train, stumps, settings):
@@ -81,10 +84,13 @@ def _candidates(
     examples: Examples, task: Task, stumps: Stumps, settings: Settings
 ) -> Iterator[tuple[Choice, Classifier]]:
     if task.role != "activation":
-        yield (task.window, task.C, task.gamma), as_classifier(examples, task, stumps, settings)
+        yield (
+            (task.window, task.C, task.gamma),
+            boosted_classifier(examples, task, stumps, settings),
+        )
         return
     costs, gammas = _grid(task, settings)
     for gamma in gammas:
-        fitted = machines(examples, replace(task, gamma=gamma), stumps, settings, costs)
+        fitted = svm_classifiers(examples, replace(task, gamma=gamma), stumps, settings, costs)
         for cost, classifier in zip(costs, fitted, strict=True):
             yield (task.window, cost, gamma), classifier

@@ -8,21 +8,24 @@ import torch
 
 from aupt.face import Track
 from aupt.model.events import EventRules
-from aupt.model.predictor import Predictor
+from aupt.model.inference import Inference
 from aupt.model.storage import STARTER, load_model
+from aupt.pipeline.clip_features import open_spool
+from aupt.pipeline.stream import read_trajectories
+from tests.scoring import gather
 
 SMILE = 168
 
 
 @pytest.fixture(scope="module")
 def smiles(demo_track):
-    predictor = Predictor(load_model(STARTER).select("12"), EventRules(merge_gap_s=0.1))
-    with (whole := predictor.observe([(demo_track[:70],)])[0]):
-        rest = whole.trace.shapes.median(0).values
+    inference = Inference(model := load_model(STARTER).select("12"), EventRules(merge_gap_s=0.1))
+    (resting,) = read_trajectories([(demo_track[:70],)], model.features, model.fps)
 
     def find(track):
-        with predictor.observe([(track,)])[0] as observation:
-            return predictor.estimate(observation, rest)["AU12"]
+        with open_spool() as spool:
+            features, trajectory = gather([(track,)], inference.subset, spool)
+            return inference.estimate(features, trajectory, resting.shapes.median(0).values)["AU12"]
 
     return find
 

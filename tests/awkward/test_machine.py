@@ -20,14 +20,15 @@ from aupt.face.finder import FaceFinder
 from aupt.face.mesh import FaceMesh
 from aupt.features import Descriptor
 from aupt.model.storage import STARTER, load_model
-from aupt.pipeline.columns import Columns
+from aupt.pipeline.clip_features import ClipFeatures, FeatureSubset, open_spool
 from aupt.pipeline.devices import _try_out, choose_device
-from aupt.pipeline.extraction import extract
-from aupt.pipeline.observation import observe, open_spool
+from aupt.pipeline.extraction import write_feature_file
+from aupt.pipeline.feature_space import FeatureSpace, make_descriptor
 from aupt.pipeline.settings import FeatureSettings
-from aupt.pipeline.space import FeatureSpace, make_descriptor
+from aupt.pipeline.stream import Stream
 from aupt.video import open_video
 from tests.media import write_video
+from tests.scoring import gather
 
 
 def hold_at_most(monkeypatch, module, method, rows):
@@ -45,18 +46,20 @@ def hold_at_most(monkeypatch, module, method, rows):
 
 
 @pytest.fixture(scope="module")
-def columns():
+def subset():
     model = load_model(STARTER).select("12")
-    return Columns(FeatureSpace(model.features, model.fps, torch.device("cpu")), model.classifiers)
+    return FeatureSubset(
+        FeatureSpace(model.features, model.fps, torch.device("cpu")), model.classifiers
+    )
 
 
-def features(observation):
-    return torch.cat(list(observation.blocks(observation.trace.shapes[0])))
+def matrix(features, trajectory):
+    return torch.cat(list(features.blocks(trajectory, trajectory.shapes[0])))
 
 
 def test_the_mesh_takes_smaller_batches(monkeypatch):
     finder, image = FaceFinder(0.5, torch.device("cpu")), next(iter(open_video(DEMO_CLIP))).image
-    crops = finder.find(image)[0].crop + np.linspace(0, 0.01, 5)[:, None]
+    crops = finder.find(image)[0].roi + np.linspace(0, 0.01, 5)[:, None]
     whole = finder.fit([image] * 5, crops)
     refused = hold_at_most(monkeypatch, FaceMesh, "forward", 2)
     for face, expected in zip(finder.fit([image] * 5, crops), whole, strict=True):
@@ -64,35 +67,40 @@ def test_the_mesh_takes_smaller_batches(monkeypatch):
     assert refused
 
 
-def test_predicting_takes_smaller_batches(demo_track, columns, monkeypatch):
-    stretches = [(demo_track[: 2 * columns.margin + 30],)]
-    with observe(stretches, columns)[0] as whole:
-        refused = hold_at_most(monkeypatch, Descriptor, "counts", 2 * columns.margin + 10)
-        with observe(stretches, columns)[0] as parts:
-            assert torch.equal(features(parts), features(whole))
+def test_predicting_takes_smaller_batches(demo_track, subset, monkeypatch):
+    stretches = [(demo_track[: 2 * subset.context + 30],)]
+    with open_spool() as spool:
+        whole = matrix(*gather(stretches, subset, spool))
+        refused = hold_at_most(monkeypatch, Descriptor, "counts", 2 * subset.context + 10)
+        assert torch.equal(matrix(*gather(stretches, subset, spool)), whole)
     assert refused
 
 
 def test_extracting_takes_smaller_batches(demo_track, tmp_path, monkeypatch):
     settings = FeatureSettings(blocks=(2, 2))
-    job = [(demo_track[:20],)], None, make_descriptor(settings), settings
-    extract(*job, tmp_path / "whole.h5")
+    job = [(demo_track[:20],)], make_descriptor(settings), settings
+    write_feature_file(tmp_path / "whole.h5", *job)
     refused = hold_at_most(monkeypatch, Descriptor, "counts", 7)
-    extract(*job, tmp_path / "parts.h5")
+    write_feature_file(tmp_path / "parts.h5", *job)
     assert refused
     assert np.array_equal(
         load_features(tmp_path / "parts.h5"), load_features(tmp_path / "whole.h5")
     )
 
 
-def test_clips_and_faces_share_one_spool(demo_track, columns):
+def test_clips_and_faces_share_one_spool(demo_track, subset):
     a, b, c = demo_track[:20], demo_track[100:120], demo_track[150:160]
     with open_spool() as spool:
-        shared = observe([(a[:10], b[:10]), (a[10:], b[10:])], columns, 1, spool)
-        shared += observe([(c,)], columns, spool=spool)
-        for track, observation in zip((a, b, c), shared, strict=True):
-            with observe([(track,)], columns)[0] as alone:
-                assert torch.allclose(features(observation), features(alone), atol=1e-5)
+        stretches = [(a[:10], b[:10]), (a[10:], b[10:])]
+        stream = Stream(stretches, subset.space.settings, 25, subset.context, 1)
+        pair = [ClipFeatures(subset, spool) for _ in range(2)]
+        for chunk in stream:
+            pair[chunk.face].add(chunk)
+        shared = [*zip(pair, stream.trajectories, strict=True), gather([(c,)], subset, spool)]
+        for track, own in zip((a, b, c), shared, strict=True):
+            with open_spool() as other:
+                alone = matrix(*gather([(track,)], subset, other))
+            assert torch.allclose(matrix(*own), alone, atol=1e-5)
 
 
 def test_a_model_outlives_its_file(tmp_path):

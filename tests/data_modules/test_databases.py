@@ -8,7 +8,8 @@ import pytest
 from aupt.data import Bp4d, CohnKanade, Disfa, GemepFera, Mmi, Semaine
 from aupt.data.folds import split_by_fold
 from aupt.errors import InputError, Problems, UsageError
-from aupt.training.config import load_settings, open_corpus
+from aupt.training.config import load_settings
+from tests.corpus import open_corpus
 from tests.data_modules.trees import SMILE, TREES, blank, rendered
 from tests.formats.labelling import graded, shown, write, write_xlsx
 from tests.media import write_video

@@ -6,7 +6,8 @@ import pytest
 
 from aupt.data import Bp4d, Casme2, Disfa, GemepFera, Mmi, Sal
 from aupt.errors import InputError, Problems
-from aupt.training.config import load_settings, open_corpus
+from aupt.training.config import load_settings
+from tests.corpus import open_corpus
 from tests.data_modules.trees import TREES, blank
 from tests.formats.labelling import write
 

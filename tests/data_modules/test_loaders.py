@@ -9,7 +9,7 @@ from torch.utils.data import default_collate
 from aupt.data import Disfa, Sal, Unbc
 from aupt.data.augmentation import Augmentation
 from aupt.errors import UsageError
-from aupt.face import FaceTracker, Track
+from aupt.face import Track, TrackingSettings
 from aupt.pipeline.cache import FaceCache
 from aupt.pipeline.cache_folder import cache_folder, entries
 from tests.data_modules.trees import SMILE, TREES, blank
@@ -60,7 +60,7 @@ def test_a_trainer_sees_each_frame_once_and_each_subject_on_one_side(tmp_path):
 def test_batches_hold_the_tracked_faces_and_their_labels(tmp_path):
     data = Disfa(TREES["disfa"](tmp_path), aus=[12, 1], test_fold=2, window=4)
     (batch,) = data.test_dataloader()
-    stretches = FaceCache(FaceTracker()).track(data.clips[batch.clip[0]].video)
+    stretches = FaceCache(TrackingSettings()).track(data.clips[batch.clip[0]].video)
     faces = Track.concatenate([track for (track,) in stretches]).faces
     for frame, window in {0: [0, 0, 1, 2], 9: [8, 9, 10, 11], 23: [22, 23, 23, 23]}.items():
         assert torch.equal(batch.faces[frame], faces[window])

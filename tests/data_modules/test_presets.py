@@ -26,7 +26,7 @@ def tree(tmp_path_factory):
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_preset_runs_to_its_metrics(preset, tree, aupt_cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("aupt.jobs.evaluating.render_report", lambda *_: "")  # Half the time.
+    monkeypatch.setattr("aupt.api.experiment.render_report", lambda *_: "")  # Half the time.
     with configured([]):
         config = compose("config", [f"experiment={preset}"], return_hydra_config=True)
     data, test = (config.hydra.runtime.choices[group] for group in ("data", "test_data"))

@@ -11,11 +11,10 @@ from sklearn.metrics import roc_auc_score
 from aupt.errors import InputError
 from aupt.features import LPQTOP
 from aupt.formats.labels import read_labels
-from aupt.jobs.evaluating import text_writer
-from aupt.jobs.evaluation_folder import EvaluationFolder
-from aupt.jobs.roster import members_of
 from aupt.model.classifier import Classifier
 from aupt.report.selection import Selected
+from aupt.study.evaluation_folder import EvaluationFolder, text_writer
+from aupt.study.members import Study
 from tests.corpus import QUICK
 
 MARKUP = "<script>alert(1)</script> & {{7*7}} $x^$"
@@ -43,7 +42,7 @@ def test_cross_validation_writes_measures_that_its_predictions_bear_out(
     assert run.status == 0, run.err
     assert re.search(r"AU12 [01]\.\d{3}", run.out)
 
-    assert not members_of(out)
+    assert not Study.read(out).with_copied_results().members
 
     truth, scores = [], []
     for _, row in pd.read_csv(manifest).iterrows():

@@ -6,14 +6,12 @@ import numpy as np
 import pandas as pd
 import torch
 
-from aupt.pipeline.progress import SILENT
 from aupt.report.figures import plot_duration_errors
 from aupt.report.sweep import plot_phase_f1, plot_sweep
 from aupt.training import tasks
-from aupt.training.config import load_settings, open_corpus
-from aupt.training.loading import Loader
+from aupt.training.config import load_settings
 from aupt.training.sweep import plan_sweep
-from tests.corpus import QUICK
+from tests.corpus import QUICK, open_corpus
 from tests.data_modules.trees import ck
 
 
@@ -29,12 +27,12 @@ def test_the_selection_preset_has_the_sizes_of_section_4_2():
 def test_each_au_gets_its_own_training_frames_and_they_are_reported(
     aupt_cli, copy_corpus, tmp_path, monkeypatch
 ):
-    def watched(examples, *rest, boosted=tasks.boosted):
+    def watched(examples, *rest, boosted=tasks.fit_stumps):
         matrices.append(len(examples.rows))
         return boosted(examples, *rest)
 
     matrices, out = [], tmp_path / "out"
-    monkeypatch.setattr(tasks, "boosted", watched)
+    monkeypatch.setattr(tasks, "fit_stumps", watched)
     run = aupt_cli(
         *("evaluate", copy_corpus(range(4), "a.csv"), "--test", copy_corpus([4], "b.csv")),
         *("-o", out, "-m", "selection=random,bootstrap,heuristic", "features=lpq", "regions=false"),
@@ -66,11 +64,9 @@ def test_a_report_on_the_starter_model_names_it(aupt_cli, copy_corpus, tmp_path)
 
 def test_each_cohn_kanade_sequence_rests_in_its_own_first_frame(tmp_path):
     settings = load_settings(["experiment=ck_intensity", *QUICK])
-    loader = Loader(settings.features, torch.device("cpu"), SILENT)
-    clips = loader.read(open_corpus(settings.data, ck(tmp_path)))[:2]
-    for recording in loader.track(clips, 30).recordings:
-        assert recording.baseline == "the first frame"
-        assert torch.equal(recording.rest, recording.trace.shapes[0])
+    for clip in open_corpus(settings.data, ck(tmp_path)).tracked_clips():
+        assert clip.rest.source == "the first frame"
+        assert torch.equal(clip.rest.shape, clip.trajectory.shapes[0])
 
 
 def test_fig_10_writes_the_counts_above_the_points():

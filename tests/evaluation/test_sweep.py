@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from joblib.externals.loky import get_reusable_executor
 
-from aupt.jobs import sweeping
+from aupt.api.experiment import Experiment
 from aupt.report.sweep import plot_sweep
 from tests.corpus import QUICK
 from tests.evaluation.watching import logging_to
@@ -57,12 +57,12 @@ def test_submitit_runs_a_job_in_a_folder_with_an_awkward_name(aupt_cli, copy_cor
 def test_a_failed_job_keeps_the_others_and_a_rerun_clears_them(
     aupt_cli, copy_corpus, tmp_path, monkeypatch
 ):
-    def evaluate_or_fail(sources, settings, *rest, evaluate=sweeping.evaluate_files):
+    def evaluate_or_fail(experiment, settings, *rest, evaluate=Experiment.run):
         if settings.features.descriptor != "lpq_top":
             raise MemoryError("no room")
-        return evaluate(sources, settings, *rest)
+        return evaluate(experiment, settings, *rest)
 
-    monkeypatch.setattr(sweeping, "evaluate_files", evaluate_or_fail)
+    monkeypatch.setattr(Experiment, "run", evaluate_or_fail)
     command = ("evaluate", copy_corpus([0, 1]), "-o", out := tmp_path / "${out}", *SMALL)
     preset = ("experiment=gemep_fera_descriptors", "data=manifest", "window=7")
     run = aupt_cli(*command, *preset, "features.tracking.registration=stable")

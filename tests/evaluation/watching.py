@@ -5,8 +5,8 @@ from pathlib import Path
 
 from hydra.experimental.callback import Callback
 
+from aupt.api import experiment
 from aupt.face import FaceTracker
-from aupt.jobs import evaluating
 from aupt.video.file import VideoFile
 
 
@@ -34,4 +34,4 @@ class Watch(Callback):
         if log := os.environ.pop("AUPT_TEST_LOG", None):  # Once in each process.
             for patch in logging_to(log):
                 setattr(*patch)
-            evaluating.render_report = lambda *_: ""  # It is half of so small a job's time.
+            experiment.render_report = lambda *_: ""  # It is half of so small a job's time.

@@ -25,7 +25,7 @@ def videos(short_videos, tmp_path):
 
 
 @pytest.fixture
-def replayed(monkeypatch, demo_track):
+def replayed(monkeypatch, demo_track, in_process):
     """The tracker decodes one frame and replays some of the demo's. Lists a number per video."""
     seen = []
 

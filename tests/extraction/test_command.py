@@ -9,7 +9,7 @@ import torch
 import aupt
 from aupt.face import FaceTracker
 from aupt.features import LPQTOP
-from aupt.jobs.sharding import Shard
+from aupt.pipeline.sharding import Shard
 from aupt.video.file import VideoFile
 
 SMALL = "features.blocks=[2,2]"
@@ -141,3 +141,25 @@ def test_a_gpu_agrees_with_the_cpu(aupt_cli, tmp_path):
         assert aupt_cli("extract", aupt.DEMO_CLIP, *arguments).status == 0
     cpu, cuda = (aupt.load_features(tmp_path / device / "demo.h5") for device in ("cpu", "cuda"))
     assert np.abs(cpu[:] - cuda[:]).reshape(-1, 256).sum(1).mean() < 0.1
+
+
+def test_the_tasks_of_srun_share_the_videos(
+    aupt_cli, videos, replayed, contents, tmp_path, monkeypatch
+):
+    aupt_cli("extract", videos, "-o", tmp_path / "whole", SMALL)
+    for name, value in {"STEP_NUM_TASKS": "4", "NNODES": "2"}.items():
+        monkeypatch.setenv(f"SLURM_{name}", value)
+    command = ("extract", videos, "-o", tmp_path / "parts", SMALL, "trainer.num_nodes=2")
+    for rank in "3120":
+        monkeypatch.setenv("SLURM_PROCID", rank)
+        assert aupt_cli(*command, "trainer.devices=2").status == 0
+    assert len(replayed) == 4
+    assert contents(tmp_path / "parts") == contents(tmp_path / "whole")
+    run = aupt_cli(*command, "trainer.devices=4")
+    assert (run.status, "4 tasks on 2 nodes" in run.err) == (2, True)
+
+
+def test_a_new_version_of_aupt_extracts_nothing_again(aupt_cli, videos, replayed, monkeypatch):
+    aupt_cli("extract", videos, "-o", videos, SMALL)
+    monkeypatch.setattr("aupt.api.extract.__version__", "9")
+    assert aupt_cli("extract", videos, "-o", videos, SMALL).out.startswith("2 done before")

@@ -14,10 +14,10 @@ import aupt
 from aupt.face import Track, head_pose
 from aupt.features import LBP, LBPTOP, LPQ, LPQTOP
 from aupt.formats.clip import Clip
-from aupt.pipeline.extraction import bytes_per_frame, extract
+from aupt.pipeline.extraction import bytes_per_frame, write_feature_file
+from aupt.pipeline.feature_space import make_descriptor
 from aupt.pipeline.settings import FeatureSettings
 from aupt.pipeline.sides import face_on_side
-from aupt.pipeline.space import make_descriptor
 from aupt.video import open_video
 
 FIXTURE = Path(__file__).parents[1] / "data" / "features-v1.h5"
@@ -40,7 +40,7 @@ def write(path, settings, *tracks, side=None, step=16):
         for start in range(0, len(tracks[0]), step)
     )
     choose = side and partial(face_on_side, Clip("pair", open_video(path), face=side))
-    extract(stretches, choose, make_descriptor(settings), settings, path)
+    write_feature_file(path, stretches, make_descriptor(settings), settings, choose)
     return path
 
 

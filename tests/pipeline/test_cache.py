@@ -12,6 +12,7 @@ from aupt.face import Track, TrackingSettings
 from aupt.pipeline.cache import FaceCache
 from aupt.pipeline.cache_folder import cache_folder, entries, open_cache_folder
 from aupt.video import open_video
+from aupt.video.file import VideoFile
 
 ENTRY_GB = 10 * 46_000 / 1e9
 KEY = "0" * 32
@@ -19,8 +20,6 @@ KEY = "0" * 32
 
 class Tracker:
     """Replays ten frames, and lists the videos that it was asked for."""
-
-    settings, device = TrackingSettings(), torch.device("cpu")
 
     def __init__(self, track):
         self.replay, self.tracked = track, []
@@ -36,8 +35,10 @@ def _own_cache(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def tracker(demo_track):
-    return Tracker(demo_track)
+def tracker(demo_track, monkeypatch):
+    monkeypatch.setattr(FaceCache, "tracker", tracker := Tracker(demo_track))
+    monkeypatch.setattr(VideoFile, "expected_frames", lambda video: 10)
+    return tracker
 
 
 @pytest.fixture
@@ -55,7 +56,7 @@ def job(tracker, video):
     """Reads videos as training does, several times each, and says which had to be tracked."""
 
     def run(names):
-        cache, tracker.tracked = FaceCache(tracker), []
+        cache, tracker.tracked = FaceCache(TrackingSettings()), []
         for name in names * 2:
             list(cache.track(video(name)))
         return "".join(tracker.tracked)
@@ -64,7 +65,7 @@ def job(tracker, video):
 
 
 def test_it_gives_what_the_tracker_did(tracker, video, demo_track):
-    cache = FaceCache(tracker)
+    cache = FaceCache(TrackingSettings())
     for _ in range(2):
         track = Track.concatenate([first for (first,) in cache.track(video("a"))])
         assert torch.equal(track.faces, demo_track.faces[:10])
@@ -74,19 +75,18 @@ def test_it_gives_what_the_tracker_did(tracker, video, demo_track):
 
 
 def test_the_key_is_content_and_settings(tracker, video):
-    list(FaceCache(tracker).track(video("a")))
-    list(FaceCache(tracker).track(video("copy", content="a")))
+    list(FaceCache(TrackingSettings()).track(video("a")))
+    list(FaceCache(TrackingSettings()).track(video("copy", content="a")))
     assert tracker.tracked == ["a"]
-    list(FaceCache(tracker).track(video("a"), faces=2))
-    tracker.settings = TrackingSettings(smoothing=0)
-    list(FaceCache(tracker).track(video("a")))
+    list(FaceCache(TrackingSettings()).track(video("a"), faces=2))
+    list(FaceCache(TrackingSettings(smoothing=0)).track(video("a")))
     assert tracker.tracked == ["a"] * 3
 
 
 def test_jobs_at_once_track_once(tracker, video):
     clip = video("a")
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda _: list(FaceCache(tracker).track(clip)), range(4)))
+        list(pool.map(lambda _: list(FaceCache(TrackingSettings()).track(clip)), range(4)))
     assert tracker.tracked == ["a"]
 
 
@@ -107,7 +107,7 @@ def test_a_corpus_larger_than_the_limit_is_tracked_once(job, monkeypatch):
 def test_what_a_job_has_checked_stays_until_it_is_read(job, tracker, video, monkeypatch):
     job("ab")
     monkeypatch.setenv("AUPT_CACHE_GB", "0")
-    cache = FaceCache(tracker)
+    cache = FaceCache(TrackingSettings())
     cache.timestamps(video("b"))
     for name in "cb":
         list(cache.track(video(name)))
@@ -135,7 +135,7 @@ def test_only_its_owner_may_read_it(job, tmp_path):
 def test_a_wrong_limit(tracker, monkeypatch, text):
     monkeypatch.setenv("AUPT_CACHE_GB", text)
     with pytest.raises(UsageError, match="AUPT_CACHE_GB"):
-        FaceCache(tracker)
+        FaceCache(TrackingSettings())
 
 
 def test_the_command_shows_it_and_clears_only_its_own_files(job, aupt_cli, tmp_path):

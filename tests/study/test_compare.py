@@ -98,3 +98,20 @@ def test_an_evaluations_predictions_do_not_hide_the_results_beside_them(tmp_path
     write(tmp_path / "coder" / "p1.csv", FRAMES + "12,20,25,34,39")
     table, _ = compare(tmp_path / "coder", tmp_path / "results")
     assert table.loc["AU12", "events_b"] == 4
+
+
+def test_files_are_paired_by_their_folders_too(tmp_path, compare, aupt_cli):
+    write_paper_case(tmp_path / "res" / "videos" / "post" / "p01")
+    (lab := tmp_path / "lab").mkdir()
+    write(lab / "pre" / "p01.csv", FRAMES + "12,100,101,102,103")
+    run = aupt_cli("compare", lab, tmp_path / "res")
+    assert (run.status, "same name and subfolder" in run.err) == (1, True)
+
+    write(lab / "post" / "p01.csv", FRAMES + "12,20,25,34,39")
+    table, notes = compare(lab, tmp_path / "res")
+    assert table.loc["AU12", ["events_a", "matched"]].tolist() == [1, 1]
+    assert f"Left out {lab / 'pre' / 'p01.csv'}" in notes
+
+    write_paper_case(tmp_path / "res" / "videos" / "pre" / "p01")
+    run = aupt_cli("compare", lab / "pre", tmp_path / "res")
+    assert (run.status, "2 files of the other folder" in run.err) == (1, True)

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 import aupt
-from aupt.jobs.analysis import Analyser
 from aupt.model.storage import STARTER, load_model, save_model
 from aupt.video import open_video
 from tests.media import greys, write_video
@@ -31,7 +30,9 @@ def videos(tmp_path, smile):
 
 
 def forbid_analysis(monkeypatch):
-    monkeypatch.setattr(Analyser, "_observe", lambda *_: pytest.fail("a video was analysed"))
+    monkeypatch.setattr(
+        aupt.Predictor, "predict_subject", lambda *_: pytest.fail("a video was analysed")
+    )
 
 
 def test_one_unreadable_file_does_not_stop_a_study(videos, tmp_path, aupt_cli):

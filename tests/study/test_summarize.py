@@ -1,8 +1,10 @@
+import datetime
 import subprocess
 import sys
 from xml.etree import ElementTree
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -139,6 +141,17 @@ def test_intervals_split_a_video_by_condition(study, aupt_cli):
     assert "row 4: no video here is named 'p3'" in errors
 
 
+def test_an_interval_far_past_its_video_is_an_error(study, aupt_cli):
+    book = openpyxl.Workbook()
+    book.active.append(["video", "start_s", "end_s", "condition"])
+    book.active.append(["p1", 0, datetime.time(1, 30), "rest"])  # What typing 1:30 gives.
+    book.save(intervals := study / "intervals.xlsx")
+    run = aupt_cli("summarize", study, "--intervals", intervals)
+    assert run.status == 1
+    assert "intervals.xlsx: 'rest' ends at 5400 s, far past the end of p1 at 19.9 s" in run.err
+    assert not (study / "summary.csv").exists()
+
+
 @pytest.mark.parametrize("fps", [23.976, 30, 240, None])
 def test_events_survive_elan_to_the_frame(tmp_path, fps):
     rng = np.random.default_rng(0)
@@ -179,7 +192,7 @@ def test_a_combination_of_aus_keeps_its_own_events(tmp_path, aupt_cli):
 
 
 def test_the_commands_on_tables_load_no_torch():
-    jobs = "aupt.jobs.summarizing, aupt.jobs.segmenting, aupt.jobs.comparing, aupt.cli.terminal"
+    jobs = "aupt.api.study, aupt.api.segment, aupt.cli.tables"
     code = f"import sys, {jobs}; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from aupt.training.markov import fit_chain
-from aupt.training.settings import Markov
+from aupt.training.markov import fit_markov_model
+from aupt.training.settings import MarkovSettings
 
 PHASES = np.array([0, 0, 0, 1, 1, 2, 3, 0, -1, 2, 2, 0], np.int8)
 RUN = np.array([0] * 11 + [11])
@@ -11,8 +11,8 @@ RUN = np.array([0] * 11 + [11])
 
 def chain(columns, **markov):
     margins = torch.randn(len(PHASES), columns, generator=torch.Generator().manual_seed(0))
-    return fit_chain(
-        margins, PHASES, RUN, Markov(**{"activation": True, "prior_weight": 0} | markov)
+    return fit_markov_model(
+        margins, PHASES, RUN, MarkovSettings(**{"activation": True, "prior_weight": 0} | markov)
     )
 
 

@@ -4,20 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import aupt
 from aupt.facs import Phase
 from aupt.model.storage import load_model
-from aupt.training.config import load_settings
-from aupt.training.evaluation import evaluate_model, train
-from aupt.training.gauging import _seen_from_rest
+from aupt.training.intensity import _seen_from_rest
 from tests.corpus import CORPUS, MANIFEST, QUICK
 
 
 def fit(*overrides, manifest=MANIFEST):
-    return train(manifest, load_settings([*QUICK, "aus=[12]", *overrides]))
-
-
-def measures(model):
-    return evaluate_model(model, MANIFEST, load_settings()).scores().wide.loc["AU12"]
+    return aupt.train(manifest, overrides=[*QUICK, "aus=[12]", *overrides])
 
 
 def test_the_same_seed_gives_the_same_file(aupt_cli, tmp_path):
@@ -42,8 +37,10 @@ def test_the_same_seed_gives_the_same_file(aupt_cli, tmp_path):
         "selection=bootstrap fps=12.5",
     ],
 )
-def test_each_method_learns(overrides):
-    assert measures(fit("features.blocks=[5,5]", *overrides.split()))["auc"] > 0.8
+def test_each_method_learns_what_holds_for_other_people(overrides):
+    settings = [*QUICK, "aus=[25]", "folds=3", "features.blocks=[5,5]", *overrides.split()]
+    # Chance is 0.5. Appearance alone, learned from four people, reaches little more than this.
+    assert aupt.evaluate(MANIFEST, overrides=settings).scores.wide.loc["AU25", "auc"] > 0.7
 
 
 def test_windows_are_chosen_apart_from_the_grid():
@@ -59,8 +56,8 @@ def test_labels_without_phases_or_levels_still_train(tmp_path):
         pd.read_csv(path)[["au", "start_frame", "end_frame", "status"]].to_csv(path, index=False)
     model = fit(manifest=tmp_path / "manifest.csv")
     assert model.detectors[0].phases == "from_score"
-    evaluation = evaluate_model(model, MANIFEST, load_settings())
-    scores = evaluation.scores().wide.loc["AU12"]
+    evaluation = aupt.evaluate(MANIFEST, model=model)
+    scores = evaluation.scores.wide.loc["AU12"]
     assert scores["event_f1"] > 0.9
     assert min(scores["f1_onset"], scores["f1_apex"], scores["f1_offset"]) > 0.5
     for outcome in evaluation.outcomes("AU12"):

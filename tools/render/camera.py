@@ -105,7 +105,7 @@ def encode(path: Path, images: Iterable[np.ndarray], take: Take, crf: int) -> No
     with av.open(path, "w") as container:
         options = {"crf": str(crf), "preset": "veryfast", "threads": "1"}
         stream = container.add_stream("libx264", take.fps, options)
-        stream.width = stream.height = take.size
+        stream.codec_context.width = stream.codec_context.height = take.size
         for image in images:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
         container.mux(stream.encode())

@@ -12,7 +12,7 @@ from aupt.errors import InputError, Problems
 from aupt.facs import Coding, Phase, Times
 from aupt.formats.canvas import Canvas
 from aupt.formats.clip import Clip
-from aupt.formats.elan import read_tiers
+from aupt.formats.elan_tiers import read_tiers
 from aupt.formats.manifest import read_manifest
 from aupt.video import open_video
 

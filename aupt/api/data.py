@@ -1,0 +1,50 @@
+"""The ``data`` argument of ``aupt.train`` and ``aupt.evaluate``: a path, or a data module."""
+
+from pathlib import Path
+from typing import Any
+
+from hydra.utils import instantiate
+
+from aupt.api.arguments import PathLike
+from aupt.data import CorpusModule
+from aupt.errors import UsageError
+from aupt.pipeline.runner import Runner
+from aupt.progress import Progress
+from aupt.training.settings import Settings
+
+Data = PathLike | CorpusModule
+
+
+def open_data(
+    data: Data, config: dict[str, Any], settings: Settings, progress: Progress
+) -> CorpusModule:
+    """Return the data module to work with. One that the caller gave is copied, and left as it is.
+
+    Args:
+        data: A data module, or the path of a manifest or of a database's root.
+        config: ``settings.data`` or ``settings.test_data``, which says how to read a path.
+        settings: Their ``folds``, ``seed`` and ``aus`` count where the module has none of its own.
+        progress: Receives the module's notes and progress.
+    """
+    if isinstance(data, CorpusModule):
+        module = data.detached()
+        if settings.folds and module.folds not in (None, settings.folds):
+            raise UsageError(f"folds={settings.folds}, but the data module has {module.folds}")
+    else:  # The path stays out of Hydra, which would read ${x} in it as an interpolation.
+        module = instantiate(config, _partial_=True, _convert_="all")(Path(data))
+    module.folds, module.seed = module.folds or settings.folds, module.seed or settings.seed
+    devices = None if settings.trainer.devices == "auto" else settings.trainer.devices
+    module.runner, module.progress = Runner.on(settings.trainer.accelerator, devices), progress
+    module.tracking = settings.features.tracking
+    return module
+
+
+def refuse_window_settings(data: CorpusModule, settings: Settings) -> None:
+    """aupt's own models read whole clips, so the settings of the window loaders would be lost."""
+    if data.augment:
+        raise UsageError("augment=True is for your own networks; aupt's models do not augment")
+    if data.window not in (CorpusModule.window, settings.window):
+        raise UsageError(
+            f"the data module's window={data.window} is for your own networks; for aupt's models"
+            f' give overrides=["window={data.window}"]'
+        )

@@ -1,0 +1,203 @@
+"""``aupt.predict_files``: from many videos to a folder of tables and pictures."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+
+import pandas as pd
+import torch
+
+import aupt.report.timeline  # noqa: F401 (imported once here, and not in each worker)
+from aupt import __version__
+from aupt.api.arguments import PathLike, Paths, as_paths, checked
+from aupt.api.predictor import AUs, Predictor, as_neutral, check_faces
+from aupt.errors import InputError, UsageError
+from aupt.formats.clip import Clip, Neutral, Side
+from aupt.formats.inputs import find_clips
+from aupt.model.events import EventRules
+from aupt.model.model import Model
+from aupt.model.storage import identify_model, open_model
+from aupt.pipeline.runner import Runner
+from aupt.pipeline.sharding import Shard, SlurmTask, size_on_disk
+from aupt.progress import Advance, Progress, as_progress
+from aupt.study.outputs import JobReport, OutputFolder
+from aupt.study.plan import Group
+from aupt.study.run import add_elan, add_overlay, finish_run, planned_run, write_result
+from aupt.video.finding import check_fps
+
+
+@checked
+def predict_files(
+    inputs: Paths,
+    output: PathLike = "aupt-results",
+    *,
+    model: PathLike | Model = "starter",
+    aus: AUs | None = None,
+    faces: int = 1,
+    face: Side | None = None,
+    neutral: PathLike | tuple[float, float] | None = None,
+    fps: float | None = None,
+    threshold: float = 0.5,
+    min_duration: float = 0.0,
+    merge_gap: float = 0.0,
+    elan: bool = False,
+    overlay: bool = False,
+    device: str | torch.device = "auto",
+    shard: str = "0/1",
+    progress: bool | Progress = False,
+) -> pd.DataFrame | None:
+    """Find the AU events in many videos, on all cores, and write them to a folder.
+
+    This is ``aupt predict``. A second call skips what is finished, and never overwrites a
+    correction. A folder has one model and one set of settings: with others, all of it is redone.
+
+    Args:
+        inputs: One or several videos, folders of videos or of frames, or manifests.
+        output: The folder of results.
+        model: "starter" for the bundled model, a ``.aupt`` file, or what ``aupt.train`` returned.
+        aus: A list such as ``[12, 45]``, or "all". By default, the model's checked AUs.
+        faces: How many faces to follow in each video.
+        face: "left" or "right", for the videos whose manifest names no side.
+        neutral: The resting face, for the videos whose manifest names none: the seconds that
+            show it, as ``(0, 2.5)``, or an image if all these videos show one person.
+        fps: The frame rate of folders of frames.
+        threshold: From 0 to 1. Raise it for fewer events, lower it for more.
+        min_duration: Drop events that are shorter, in seconds.
+        merge_gap: Join events of one AU that are at most so many seconds apart.
+        elan: Also write ``NAME.eaf``, to correct the events in ELAN.
+        overlay: Also write ``NAME.overlay.mp4``, to watch the phases.
+        device: "auto", "cpu", "cuda" for all GPUs, or "cuda:N" for one.
+        shard: "I/N" does part I of N, counted from 0. Call ``aupt.summarize`` after the last.
+        progress: Whether to show progress bars and notes.
+
+    Returns:
+        The table of ``summary.csv``, with a row per video, face and AU. A shard returns None.
+
+    Raises:
+        InputError: Some inputs failed, and the others are finished. Or the folder has other
+            settings and cannot be redone, and then nothing has changed.
+        UsageError: An argument is wrong.
+
+    Example:
+        >>> import tempfile, aupt
+        >>> summary = aupt.predict_files(aupt.DEMO_CLIP, tempfile.mkdtemp(), aus=[12])
+        >>> summary[["video", "au", "events"]].to_numpy().tolist()
+        [['demo', 'AU12', 2]]
+    """
+    check_fps(fps)
+    root, paths = Path(output), as_paths(inputs)
+    progress, report = as_progress(progress), JobReport()
+    rules, part = EventRules(threshold, min_duration, merge_gap), Shard.parse(shard)
+    runner, selected = Runner.on(device), open_model(model).select(aus)
+    if elan and (combined := [au for au in selected.aus if "+" in au]):
+        raise UsageError(f"--elan writes a tier per single AU; leave {combined[0]} out of --aus")
+    clips = _with_options(
+        find_clips(paths, fps, report.failures), face, as_neutral(neutral), progress
+    )
+    check_faces(faces, clips)
+    recipe = {
+        "aupt_version": __version__,
+        "model": identify_model(model),
+        "aus": selected.aus,
+        "unchecked_aus": [au for au in selected.aus if au in selected.unchecked],
+        "settings": {"faces": faces, **asdict(rules)},
+    }
+    # A task of srun's takes its share, unless the user has divided the job already.
+    task = SlurmTask.current() if part.count == 1 else None
+    if task:
+        progress.note(f"As task {task.shard.index} of srun's {task.shard.count}, this does a share")
+
+    with planned_run(root, clips, paths, recipe, progress, default_aus=aus is None) as plan:
+        groups = _share(plan.groups, task.shard if task else part)
+        for group in groups:
+            report.add(group.report)
+        groups = [g for g in groups if g.pending or ((elan or overlay) and g.report.skipped)]
+        unchecked = plan.study.recipe.get("unchecked_aus", ())
+        start = partial(
+            _Worker, selected, faces, rules, plan.study.outputs, unchecked, elan, overlay
+        )
+        bar = progress.task("Predicting", sum(len(group.clips) for group in groups))
+        for done in runner.map(start, groups, bar):
+            report.add(done)
+            for note in done.notes:
+                progress.note(note)
+    if part.count > 1:
+        progress.note(f"When all shards have ended, run: aupt summarize {root}")
+    return finish_run(plan, report, progress, tables=part.count == 1, only_if_last=bool(task))
+
+
+def _with_options(
+    clips: Sequence[Clip], face: Side | None, neutral: Neutral | None, progress: Progress
+) -> list[Clip]:
+    """Give the options to the clips whose manifest does not say."""
+    lacking = [clip for clip in clips if not clip.neutral]
+    if isinstance(neutral, Path) and len(lacking) > 1:
+        if len(people := {clip.subject or clip.face or face for clip in lacking}) > 1:
+            raise UsageError(
+                f"{neutral} shows one person's resting face, but the videos are of {len(people)};"
+                " name each one's image in the manifest's neutral column"
+            )
+        if not lacking[0].subject:
+            progress.note(f"All {len(lacking)} videos are taken to show the person in {neutral}")
+    return [replace(c, face=c.face or face, neutral=c.neutral or neutral) for c in clips]
+
+
+def _share(groups: Iterable[Group], shard: Shard) -> list[Group]:
+    """This shard's groups, the largest first so that no core is left alone with a long video."""
+    groups = list(groups)
+    # Dealt apart, as shards that start later see less left to do among the earlier videos.
+    own = shard.of([group for group in groups if group.requested], _size)
+    earlier = shard.of([group for group in groups if not group.requested])
+    return sorted(own + earlier, key=_size, reverse=True)
+
+
+def _size(group: Group) -> int:
+    return size_on_disk(*group.clips)
+
+
+@dataclass
+class _Worker:
+    """Predicts one subject's clips at a time, and writes their files."""
+
+    model: Model
+    faces: int
+    rules: EventRules
+    outputs: OutputFolder
+    unchecked: Sequence[str]
+    elan: bool
+    overlay: bool
+    device: torch.device
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        return Predictor(
+            self.model,
+            aus="all",
+            faces=self.faces,
+            threshold=self.rules.threshold,
+            min_duration=self.rules.min_duration_s,
+            merge_gap=self.rules.merge_gap_s,
+            device=self.device,
+        )
+
+    def __call__(self, group: Group, advance: Advance) -> JobReport:
+        report = JobReport()
+        if group.pending:
+            results = self.predictor.predict_subject(group.clips, advance)
+            for clip, result in zip(group.clips, results, strict=True):
+                with report.failures.at(clip.video.path):
+                    if isinstance(result, InputError):
+                        raise result
+                    if origin := group.pending.get(clip.name):
+                        report.add(write_result(self.outputs, origin, clip, result))
+        else:
+            advance(len(group.clips))
+        for clip in group.clips:
+            if clip.name in group.requested and clip.name in report.written + group.report.skipped:
+                with report.failures.at(clip.video.path):
+                    if self.elan:
+                        add_elan(self.outputs, clip)
+                    if self.overlay:
+                        add_overlay(self.outputs, clip, self.unchecked)
+        return report

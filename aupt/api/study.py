@@ -1,0 +1,86 @@
+"""``aupt.summarize`` and ``aupt.compare``: tables from results and labels. They load no torch."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from aupt.api.arguments import PathLike, checked
+from aupt.errors import UsageError
+from aupt.formats.atomic import atomic_write
+from aupt.formats.results import write_csv
+from aupt.progress import Progress, as_progress
+from aupt.study.agreement import CompareOptions, compare_labels
+from aupt.study.tables import write_tables
+
+
+@checked
+def summarize(
+    folder: PathLike, intervals: PathLike | None = None, *, progress: bool | Progress = False
+) -> pd.DataFrame:
+    """Rebuild a folder's ``events.csv`` and ``summary.csv`` from its results and their corrections.
+
+    Args:
+        folder: The results of ``aupt.predict_files`` or ``aupt.segment_files``.
+        intervals: A table of ``video, start_s, end_s, condition``, for a row per condition.
+        progress: Whether to show a progress bar and notes.
+
+    Returns:
+        The table of ``summary.csv``, with a row per video, face and AU.
+
+    Raises:
+        InputError: A result or the intervals cannot be read. Then nothing is written.
+        UsageError: An argument is wrong.
+
+    Example:
+        >>> import tempfile, aupt
+        >>> _ = aupt.predict_files(aupt.DEMO_CLIP, folder := tempfile.mkdtemp(), aus=[12])
+        >>> aupt.summarize(folder)["events"].tolist()
+        [2]
+    """
+    conditions = Path(intervals) if intervals else None
+    return write_tables(Path(folder), as_progress(progress), conditions).summary
+
+
+@checked
+def compare(
+    a: PathLike,
+    b: PathLike,
+    output: PathLike | None = None,
+    *,
+    fps: float | None = None,
+    duration: float | None = None,
+    face: int | None = None,
+    progress: bool | Progress = False,
+) -> pd.DataFrame:
+    """Measure the agreement of two coders, or of a coder and a model.
+
+    Args:
+        a: A label file, or a folder of label files or of results.
+        b: Another coding of the same videos. Files in folders are paired by name.
+        output: A new CSV file to write the table to.
+        fps: The frame rate, if no ``frames.csv`` gives it.
+        duration: The video's length in seconds, if no ``frames.csv`` gives it.
+        face: Which face, if the files have several.
+        progress: Whether to show notes, such as which files were left out.
+
+    Returns:
+        A row per AU, with kappa and F1 by frame, the F1 of events, and their errors in time.
+
+    Raises:
+        InputError: The labels cannot be read, or have nothing in common.
+        UsageError: An argument is wrong.
+
+    Example:
+        >>> import aupt
+        >>> labels = aupt.DEMO_CLIP.with_suffix(".csv")
+        >>> float(aupt.compare(labels, labels, fps=25, duration=8)["kappa"].min())
+        1.0
+    """
+    if output and Path(output).exists():
+        raise UsageError(f"{output} exists; delete it, or choose another name with -o")
+    options = CompareOptions(fps, duration, face)
+    table = compare_labels(Path(a), Path(b), options, as_progress(progress))
+    if output:
+        with atomic_write(Path(output)) as draft:
+            write_csv(table.round(6), draft)
+    return table

@@ -1,0 +1,105 @@
+"""A clip on its way through a data module: first with its labels, then with its face tracked."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import IO
+
+import numpy as np
+import torch
+
+from aupt.facs import Coding, Times, frame_period
+from aupt.formats.clip import Clip
+from aupt.pipeline.cache import FaceCache
+from aupt.pipeline.clip_features import ClipFeatures, FeatureSubset
+from aupt.pipeline.resting_face import RestingFace, find_resting_faces
+from aupt.pipeline.settings import FeatureSettings
+from aupt.pipeline.sides import face_on_side
+from aupt.pipeline.stream import Chunk, Stream, read_trajectories
+from aupt.pipeline.trajectory import Trajectory
+from aupt.progress import Progress
+
+
+@dataclass(frozen=True)
+class LabelledClip:
+    """A clip whose video can be read and whose labels fit it."""
+
+    clip: Clip
+    subject: str
+    """If it is not known who is shown, the clip's name stands in."""
+    time_s: Times
+    coding: Coding
+
+
+@dataclass(frozen=True)
+class TrackedClip(LabelledClip):
+    """A labelled clip whose faces are in the cache. It is one batch of an ``AUModule``."""
+
+    face: int
+    """Which of the faces followed is the subject's."""
+    trajectory: Trajectory
+    rest: RestingFace
+    cache: FaceCache
+    features: FeatureSettings
+    fps: float
+    """The rate of its samples."""
+
+    def chunks(self, context: int) -> Iterator[Chunk]:
+        """Read the subject's registered faces, in chunks with so many samples of context."""
+        stretches = self.cache.track(self.clip.video, self.clip.faces)
+        tracks = ((own[self.face],) for own in stretches)
+        return iter(Stream(tracks, self.features, self.fps, context, keep_shapes=False))
+
+    def features_for(self, subset: FeatureSubset, spool: IO[bytes]) -> ClipFeatures:
+        """Filter the whole clip, and keep in ``spool`` the features that some classifiers read."""
+        features = ClipFeatures(subset, spool)
+        for chunk in () if subset.context is None else self.chunks(subset.context):
+            features.add(chunk)
+        return features
+
+    def to(self, device: torch.device, **_: object) -> "TrackedClip":
+        """Lightning calls this. The cache puts each chunk on the device as it is read."""
+        return self
+
+
+def load_tracked(
+    clips: Sequence[LabelledClip],
+    cache: FaceCache,
+    features: FeatureSettings,
+    fps: float,
+    progress: Progress,
+) -> list[TrackedClip]:
+    """Read each clip's trajectory from the cache, and find each subject's resting face."""
+    by_subject, tracked = defaultdict(list), {}
+    for index, labelled in enumerate(clips):
+        by_subject[labelled.subject].append(index)
+    with progress.task("Reading faces", len(clips)) as advance:
+        for indices in by_subject.values():
+            own, faces, trajectories = [clips[index].clip for index in indices], [], []
+            for clip in own:
+                followed = read_trajectories(cache.track(clip.video, clip.faces), features, fps)
+                faces.append(face := face_on_side(clip, followed))
+                trajectories.append(followed[face])
+                if (seen := followed[face].observed.mean()) < 0.5:
+                    progress.note(f"{clip.video.path}: a face is observed in {seen:.0%} of frames")
+                advance(1)
+            rests = find_resting_faces(own, trajectories, cache.tracker)
+            for index, face, trajectory, rest in zip(
+                indices, faces, trajectories, rests, strict=True
+            ):
+                tracked[index] = TrackedClip(
+                    **vars(clips[index]),
+                    face=face,
+                    trajectory=trajectory,
+                    rest=rest,
+                    cache=cache,
+                    features=features,
+                    fps=fps,
+                )
+    return [tracked[index] for index in range(len(clips))]
+
+
+def median_rate(clips: Sequence[LabelledClip]) -> float:
+    """Return the median of the clips' frame rates."""
+    rates = [1 / frame_period(clip.time_s) for clip in clips]
+    return round(float(np.quantile(rates, 0.5, method="lower")), 2)

@@ -1,1 +1,0 @@
-"""What the commands do, from paths to files on disk."""

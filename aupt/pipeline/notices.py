@@ -1,0 +1,43 @@
+"""What a user should be told about a video: that it shows other faces, or is damaged."""
+
+from collections.abc import Iterator
+
+from aupt.face import FaceTracker
+from aupt.video import Frame, Video
+
+_FIRST_LOOK_S, _SHORTEST_STEP_S, _LONGEST_STEP_S = 1.0, 2.0, 5.0
+
+
+def with_notices(
+    video: Video, tracker: FaceTracker, followed: int, notes: list[str]
+) -> Iterator[Frame]:
+    """Yield the video's frames, and add to ``notes`` what is noticed in them.
+
+    The tracker does not look for more people than the ``followed``, so this looks now and then.
+    """
+    due, damaged = _FIRST_LOOK_S, []
+    for frame in video:
+        if frame.damaged:
+            damaged.append(frame.time_s)
+        if frame.time_s >= due and not notes:
+            due = frame.time_s + min(max(frame.time_s, _SHORTEST_STEP_S), _LONGEST_STEP_S)
+            notes += _other_faces(frame, tracker, followed)
+        yield frame
+    if due == _FIRST_LOOK_S:
+        notes += _other_faces(frame, tracker, followed)
+    if damaged:
+        notes.append(
+            f"the file is damaged, first at {damaged[0]:.1f} s, so {len(damaged)} frames were"
+            " not measured; if others are lost, later frame numbers are lower than in the"
+            " original, while the seconds hold"
+        )
+
+
+def _other_faces(frame: Frame, tracker: FaceTracker, followed: int) -> list[str]:
+    if (count := tracker.count_faces(frame)) <= followed:
+        return []
+    whom = "largest was" if followed == 1 else f"{followed} largest were"
+    return [
+        f"other faces were seen ({count} in all at {frame.time_s:.0f} s) and the"
+        f" {whom} followed; check the thumbnail, or see --face and --faces"
+    ]

@@ -1,0 +1,129 @@
+"""A face's position, pose and shape through a whole clip. It takes under 1 kB a frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import DTypeLike, NDArray
+from torch import Tensor
+
+from aupt.face import Track, face_box, frontalise, head_pose
+from aupt.facs import Times, before_pause
+from aupt.features.measures import POINTS
+from aupt.pipeline.resampling import Resampler, Samples, blend
+from aupt.pipeline.settings import FeatureSettings
+
+_MOVED, _RESIZED = 0.35, 1.25
+"""A face that returns this many of its sizes away, or this many times as large, has jumped."""
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    """One face in a clip of T frames, from which M samples were taken. It holds no video."""
+
+    time_s: Times
+    tracked: NDArray[np.bool_]
+    """(T,) whether the face was found."""
+    observed: NDArray[np.bool_]
+    """(T,) tracked, not turned further than the settings allow, and not just before a pause."""
+    placement: NDArray[np.float32]
+    """(T, 6) the face's x, y and size, then yaw, pitch and roll."""
+    samples: Samples
+    shapes: Tensor
+    """(M, P, 2) at the samples."""
+    portrait: NDArray[np.uint8] | None
+    """The first registered face, to show who was followed."""
+
+    @property
+    def cuts(self) -> NDArray[np.int64]:
+        """The frames in which a lost face returns after a jump, as at a scene cut."""
+        frames = np.flatnonzero(self.observed)
+        gaps = np.flatnonzero(np.diff(frames) > 1)
+        before, after = self.placement[frames[gaps]], self.placement[frames[gaps + 1]]
+        moved = np.hypot(*(after - before)[:, :2].T) > _MOVED * before[:, 2]
+        resized = np.abs(np.log(after[:, 2] / before[:, 2])) > np.log(_RESIZED)
+        return frames[gaps + 1][moved | resized]
+
+
+class TrajectoryBuilder:
+    """Takes a face's track in stretches, places its samples, and builds its ``Trajectory``."""
+
+    def __init__(self, settings: FeatureSettings, fps: float | None, keep_shapes: bool) -> None:
+        self._settings, self._keep_shapes = settings, keep_shapes
+        self._resampler = Resampler(fps)
+        self._time_s, self._tracked, self._observed = (
+            _GrowingArray("f8"),
+            _GrowingArray(bool),
+            _GrowingArray(bool),
+        )
+        self._placement = _GrowingArray("f4", 6)
+        self._position, self._run, self._shapes = (
+            _GrowingArray("f8"),
+            _GrowingArray("i8"),
+            _GrowingArray("f4", len(POINTS), 2),
+        )
+        self._last_shape = torch.empty(0, len(POINTS), 2)
+        self._portrait: NDArray[np.uint8] | None = None
+
+    def feed(self, track: Track) -> Samples:
+        """Add the next stretch, and return its samples."""
+        boxes, poses = face_box(track.landmarks), head_pose(track.landmarks)
+        placement = torch.cat([boxes, poses], 1).cpu().numpy()
+        facing = np.abs(placement[:, 3:5]) <= (self._settings.max_yaw, self._settings.max_pitch)
+        observed = track.tracked & facing.all(1)
+        samples = self._resampler.feed(track.time_s, observed)
+        if self._keep_shapes:
+            # A blend can reach back to the last frame of the stretch before.
+            first = len(self._time_s) - len(self._last_shape)
+            shapes = torch.cat([self._last_shape, shapes_of(track).cpu()])
+            self._shapes.extend(blend(shapes, samples.position - first).numpy())
+            self._last_shape = shapes[-1:]
+        self._device = track.landmarks.device
+        self._time_s.extend(track.time_s)
+        self._tracked.extend(track.tracked)
+        self._observed.extend(observed)
+        self._placement.extend(placement)
+        self._position.extend(samples.position)
+        self._run.extend(samples.run)
+        if self._portrait is None and track.tracked.any():
+            self._portrait = track.faces[int(track.tracked.argmax())].cpu().numpy().copy()
+        return samples
+
+    def finish(self) -> Trajectory:
+        time_s = self._time_s.finish()
+        return Trajectory(
+            time_s,
+            self._tracked.finish(),
+            self._observed.finish() & ~before_pause(time_s),
+            self._placement.finish(),
+            Samples(self._position.finish(), self._run.finish()),
+            torch.from_numpy(self._shapes.finish()).to(self._device),
+            self._portrait,
+        )
+
+
+def shapes_of(track: Track) -> Tensor:
+    """Return (T, P, 2): the points that geometry uses, with the head's pose removed."""
+    return frontalise(track.landmarks)[:, POINTS, :2]
+
+
+class _GrowingArray:
+    """Rows in one buffer.
+
+    A list of small arrays would pin the heap between the large, short-lived ones of decoding, and
+    joining them would need the memory twice.
+    """
+
+    def __init__(self, dtype: DTypeLike, *shape: int) -> None:
+        self._dtype, self._shape, self._buffer = np.dtype(dtype), shape, bytearray()
+        self._length = 0
+
+    def __len__(self) -> int:
+        return self._length
+
+    def extend(self, rows: NDArray) -> None:
+        self._buffer += rows.astype(self._dtype, copy=False).tobytes()
+        self._length += len(rows)
+
+    def finish(self) -> NDArray:
+        return np.frombuffer(self._buffer, self._dtype).reshape(self._length, *self._shape)

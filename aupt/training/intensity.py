@@ -1,0 +1,67 @@
+"""Fitting the AUs' intensity (Reilly Delannoy and McDonald, section 5)."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from aupt.face.procrustes import generalised_procrustes
+from aupt.facs import Phase, Region, place_on_scale, region_of
+from aupt.features.measures import MEASURES, POINTS, measure_matrix
+from aupt.learn.intensity import fit_intensity
+from aupt.model.intensity import ANCHORS, ShapeIntensity, shape_differences
+from aupt.training.corpus import Corpus
+from aupt.training.settings import IntensitySettings
+
+_ROWS = 1500
+
+
+def mean_shape(corpus: Corpus) -> Tensor:
+    """The generalised Procrustes mean of the anchor points."""
+    shapes, _ = corpus.shapes(_spread(np.arange(len(corpus.runs))))
+    return generalised_procrustes(shapes[:, ANCHORS])
+
+
+def fit_shape_intensity(
+    corpus: Corpus, au: str, mean: Tensor, settings: IntensitySettings
+) -> ShapeIntensity:
+    """From the frames in which the AU is active: the graded ones, and others on their way there."""
+    phases = corpus.phases(au)
+    active = _seen_from_rest(phases > Phase.NEUTRAL, corpus.subjects)
+    levels = place_on_scale(corpus.levels(au), settings.levels)
+    rows = np.union1d(*(_spread(np.flatnonzero(active & m)) for m in (levels > -1, levels == -1)))
+    projection = _projection(region_of(au), settings.guided).to(mean.device)
+
+    def differences(chosen: np.ndarray) -> Tensor:
+        return shape_differences(*corpus.shapes(chosen), mean).double() @ projection
+
+    intensity = fit_intensity(
+        differences(rows),
+        torch.from_numpy(levels[rows]).to(mean.device),
+        settings.levels,
+        absent=differences(_spread(np.flatnonzero(phases == Phase.NEUTRAL))),
+        guided=settings.guided,
+        classifier=settings.classifier,
+    )
+    return ShapeIntensity(projection.float(), intensity)
+
+
+def _seen_from_rest(active: np.ndarray, subjects: np.ndarray) -> np.ndarray:
+    """Without the people who show the AU most of the time, unless that is everyone.
+
+    Their median face holds the AU, so their strongest frames would seem the weakest.
+    """
+    _, person = np.unique(subjects, return_inverse=True)
+    resting = np.bincount(person, active) <= np.bincount(person) / 2
+    return kept if (kept := active & resting[person]).any() else active
+
+
+def _projection(region: Region, guided: bool) -> Tensor:
+    """To the region's measures or, as in the paper, to the x and y of the points that they use."""
+    own = [measure.shows(region) and not measure.relative for measure in MEASURES]
+    measures = measure_matrix()[:, own]
+    points = measures.view(len(POINTS), -1).any(1).repeat_interleave(2)
+    return measures if guided else torch.eye(len(points), dtype=measures.dtype)[:, points]
+
+
+def _spread(rows: np.ndarray) -> np.ndarray:
+    return rows[:: 1 + len(rows) // _ROWS]

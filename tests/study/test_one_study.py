@@ -1,0 +1,223 @@
+"""A folder has one model and one set of settings, and its summary never changes in silence."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+import aupt
+from aupt.api.predictor import Predictor
+from aupt.model.storage import STARTER, load_model
+from aupt.video import open_video
+from tests.media import greys, write_video
+from tests.study.cases import drop_event, summary_of
+
+
+@pytest.fixture(scope="module")
+def footage(tmp_path_factory):
+    """A smile, the same face at rest, and both side by side."""
+    folder = tmp_path_factory.mktemp("footage")
+    smile = np.stack([frame.image[::2, ::2] for frame in open_video(aupt.DEMO_CLIP)][124:198])
+    still = smile[:1].repeat(len(smile), 0)
+    write_video(folder / "smile.mp4", smile)
+    write_video(folder / "still.mp4", still[:10])
+    write_video(folder / "dyad.mp4", np.concatenate([smile, still], 2))
+    Image.fromarray(still[0]).save(folder / "rest.png")
+    return folder
+
+
+@pytest.fixture
+def lab(footage, tmp_path, monkeypatch):
+    shutil.copytree(footage, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def predict(aupt_cli):
+    return lambda *arguments: aupt_cli("predict", *arguments, "-o", "out", "--aus", 12)
+
+
+def smiles(lab):
+    return summary_of(lab / "out", "video")["events"].fillna(-1).to_dict()
+
+
+def files(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_video_by_itself_keeps_what_its_manifest_said(lab, predict):
+    (lab / "m.csv").write_text("video,subject,face,neutral\ndyad.mp4,P1,right,0-0.2")
+    assert predict("m.csv").status == 0
+    before = (lab / "out/summary.csv").read_text()
+    assert smiles(lab) == {"dyad": 0}
+
+    run = predict("dyad.mp4", "--overlay")
+    assert (run.status, run.out[:13]) == (0, "1 done before")
+    assert (lab / "out/summary.csv").read_text() == before
+    assert (lab / "out/dyad.overlay.mp4").exists()
+    assert predict("dyad.mp4", "--face", "left").status == 2
+
+    # Also when other settings have it predicted again, and after it was moved.
+    (lab / "moved").mkdir()
+    assert (
+        predict((lab / "dyad.mp4").rename(lab / "moved/dyad.mp4"), "--threshold", 0.4).status == 0
+    )
+    assert smiles(lab) == {"dyad": 0}
+    assert summary_of(lab / "out")["subject"].tolist() == ["P1"]
+    run = json.loads((lab / "out/run.json").read_text())["videos"]["dyad"]
+    assert (run["face"], run["baseline"]) == ("right", ["seconds 0 to 0.2"])
+
+
+def test_a_video_by_itself_keeps_its_subjects_resting_face(lab, predict):
+    (lab / "m.csv").write_text("video,subject\nsmile.mp4,P1\nstill.mp4,P1")
+    predict("m.csv")
+    frames = (lab / "out/smile.frames.csv").read_bytes()
+    (lab / "out/smile.frames.csv").unlink()
+    (lab / "still.mp4").rename(lab / "away.mp4")
+    assert "still.mp4: no such file" in predict("smile.mp4").err
+    (lab / "away.mp4").rename(lab / "still.mp4")
+    assert predict("smile.mp4").out.startswith("1 done.")
+    assert (lab / "out/smile.frames.csv").read_bytes() == frames
+
+
+@pytest.mark.parametrize("mishap", ["damaged", "missing"])
+def test_a_video_that_fails_on_a_rerun_has_empty_rows(lab, predict, aupt_cli, mishap):
+    (lab / "m.csv").write_text("video\nsmile.mp4\nstill.mp4")
+    predict("m.csv")
+    (lab / "smile.mp4").rename(lab / "kept.mp4")
+    if mishap == "damaged":
+        (lab / "smile.mp4").write_text("no video")
+    assert predict("m.csv").status == 1
+    assert smiles(lab) == {"smile": -1, "still": 0}
+    assert pd.read_csv(lab / "out/events.csv").empty
+    assert list(json.loads((lab / "out/run.json").read_text())["videos"]) == ["still"]
+    assert "outdated" in aupt_cli("compare", "out", "out").err
+
+    # Nothing was lost: with the video back, its result counts again.
+    (lab / "kept.mp4").replace(lab / "smile.mp4")
+    assert predict("m.csv").out.startswith("2 done before")
+    assert smiles(lab) == {"smile": 1, "still": 0}
+
+
+@pytest.mark.parametrize("shards", [["0/1"], ["1/2", "0/2"]])
+def test_other_settings_redo_the_whole_folder(lab, predict, aupt_cli, shards):
+    predict("smile.mp4")
+    predict("dyad.mp4", "--face", "left")
+    aupt_cli("summarize", "out")
+    assert smiles(lab) == {"smile": 1, "dyad": 1}
+    runs = [predict("still.mp4", "--min-duration", 9, "--shard", shard) for shard in shards]
+    assert "min_duration_s 0.0 and not 9.0" in runs[0].err
+    aupt_cli("summarize", "out")
+    assert smiles(lab) == {"smile": 0, "dyad": 0, "still": 0}
+
+
+def test_a_run_that_is_stopped_leaves_no_result_of_the_old_settings(lab, predict, monkeypatch):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    predict("smile.mp4")
+    monkeypatch.setattr(Predictor, "predict_subject", stop)
+    assert predict("still.mp4", "--threshold", 0.9).status == 130
+    assert aupt.summarize("out")["events"].isna().all()
+
+
+@pytest.mark.parametrize("obstacle", ["has been edited", "no such file"])
+def test_other_settings_are_refused_where_a_result_cannot_be_redone(lab, predict, obstacle):
+    predict("smile.mp4")
+    if obstacle == "has been edited":
+        drop_event(lab / "out/smile.events.csv", "AU12")
+    else:
+        (lab / "smile.mp4").unlink()
+    before = files(lab / "out")
+    run = predict("still.mp4", "--threshold", 0.9)
+    assert run.status == 1
+    assert all(words in run.err for words in ("threshold 0.5 and not 0.9", "-o", obstacle))
+    assert files(lab / "out") == before
+
+
+def test_another_model_or_program_does_not_join_a_study(lab, predict, aupt_cli):
+    predict("smile.mp4")
+    model = replace(load_model(STARTER), unchecked=("AU12",))
+    summary = aupt.predict_files(["still.mp4", "dyad.mp4"], "out", model=model, aus=[12])
+    assert summary["unchecked"].tolist() == [1, 1, 1]
+    pd.DataFrame({"frame": [1, 2], "timestamp": [0, 1], "AU12_r": 0}).to_csv("of.csv", index=False)
+    run = aupt_cli("segment", "of.csv", "-o", "out")
+    assert (run.status, "is from aupt predict" in run.err) == (1, True)
+
+
+def test_a_corrected_result_stays_in_the_tables_when_its_video_changes(lab, predict):
+    (lab / "m.csv").write_text("video,face\ndyad.mp4,left")
+    predict("m.csv")
+    events = pd.read_csv(path := lab / "out/dyad.events.csv")
+    events.assign(peak_level="E").to_csv(path, index=False)
+    (lab / "m.csv").write_text("video,face\ndyad.mp4,right\nstill.mp4,")
+    run = predict("m.csv")
+    assert (run.status, "The tables keep its result" in run.err) == (1, True)
+    assert smiles(lab) == {"dyad": 1, "still": 0}
+
+
+@pytest.mark.parametrize(
+    ("video", "options", "allowed"),
+    [
+        ("still.mp4", {}, True),
+        ("still.mp4", {"threshold": 0.9}, False),
+        ("dyad.mp4", {"face": "right"}, False),
+    ],
+)
+def test_two_runs_at_once(lab, monkeypatch, video, options, allowed):
+    """The second begins and ends while the first is predicting."""
+
+    def interrupted(*arguments, predict_subject=Predictor.predict_subject):
+        monkeypatch.setattr(Predictor, "predict_subject", predict_subject)
+        if allowed:
+            aupt.predict_files(video, "out", aus=[12], **options)
+        else:
+            with pytest.raises(aupt.InputError, match="another run is writing"):
+                aupt.predict_files(video, "out", aus=[12], **options)
+        return predict_subject(*arguments)
+
+    monkeypatch.setattr(Predictor, "predict_subject", interrupted)
+    (lab / "m.csv").write_text("video\nsmile.mp4")
+    if "face" in options:
+        aupt.predict_files(video, "out", aus=[12], face="left")
+    else:
+        aupt.predict_files("m.csv", "out", aus=[12])
+    expected = (
+        {"dyad": 1} if "face" in options else {"smile": 1} | ({"still": 0} if allowed else {})
+    )
+    assert aupt.summarize("out").set_index("video")["events"].to_dict() == expected
+
+
+def test_one_neutral_image_serves_one_subject_only(lab, predict):
+    (lab / "m.csv").write_text("video,subject\nsmile.mp4,P1\nstill.mp4,P2")
+    run = predict("m.csv", "--neutral", "rest.png")
+    assert (run.status, "neutral column" in run.err) == (2, True)
+    assert not (lab / "out").exists()
+    (lab / "m.csv").write_text("video,subject,neutral\nsmile.mp4,P1,\nstill.mp4,P2,0-0.1")
+    assert predict("m.csv", "--neutral", "rest.png").status == 0
+    videos = json.loads((lab / "out/run.json").read_text())["videos"]
+    assert [own["baseline"] for own in videos.values()] == [
+        ["the image rest.png"],
+        ["seconds 0 to 0.1"],
+    ]
+
+
+def test_the_demo_changes_no_study(lab, predict, aupt_cli):
+    write_video(lab / "empty.mp4", greys(4))
+    predict("empty.mp4", "--threshold", 0.9)
+    assert aupt_cli("demo", "-o", "out").status == 0
+    assert predict("empty.mp4", "--threshold", 0.9).out.startswith("1 done before")
+    assert aupt.summarize("out")["video"].tolist() == ["empty"]
+
+
+def test_the_tasks_of_srun_share_a_study_and_write_its_tables(lab, predict, monkeypatch):
+    monkeypatch.setenv("SLURM_STEP_NUM_TASKS", "2")
+    for rank in "01":
+        monkeypatch.setenv("SLURM_PROCID", rank)
+        assert predict("smile.mp4", "still.mp4").out.startswith("1 done.")
+    assert smiles(lab) == {"smile": 1, "still": 0}
