@@ -24,22 +24,22 @@ NATIVE_LANES = 16 if "+avx512f" in _FEATURES else 8
 _primitive: Any = intrinsic  # Its stubs describe calls from Python, which never happen.
 
 
-class Lanes(types.Type):
+class SimdVector(types.Type):
     """The Numba type of a vector of `width` numbers of `dtype`."""
 
     def __init__(self, dtype: types.Number, width: int) -> None:
         self.dtype, self.width = dtype, width
-        super().__init__(f"Lanes({dtype}, {width})")
+        super().__init__(f"SimdVector({dtype}, {width})")
 
 
-@register_model(Lanes)
+@register_model(SimdVector)
 class _Model(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: Lanes) -> None:
+    def __init__(self, manager: Any, lanes: SimdVector) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
         super().__init__(manager, lanes, ir.VectorType(element, lanes.width))
 
 
-def _address(context: Any, builder: Any, lanes: Lanes, signature: Any, values: Any) -> Any:
+def _address(context: Any, builder: Any, lanes: SimdVector, signature: Any, values: Any) -> Any:
     """A vector pointer to element `values[1]` of the contiguous array `values[0]`."""
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
     element = builder.gep(data, [values[1]], inbounds=True)
@@ -60,7 +60,7 @@ def loader(width: int) -> Any:
     """Make `load(array, index)`, which gives `array.flat[index : index + width]`."""
 
     def load(_: Any, array: Any, index: Any) -> Any:
-        lanes = Lanes(array.dtype, width)
+        lanes = SimdVector(array.dtype, width)
 
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             return builder.load(_address(context, builder, lanes, signature, values), align=4)
@@ -75,11 +75,11 @@ def byte_loader(width: int) -> Any:
 
     def load(_: Any, array: Any, index: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            address = _address(context, builder, Lanes(types.uint8, width), signature, values)
+            address = _address(context, builder, SimdVector(types.uint8, width), signature, values)
             result = context.get_value_type(signature.return_type)
             return builder.uitofp(builder.load(address, align=1), result)
 
-        return Lanes(types.float32, width)(array, types.intp), emit
+        return SimdVector(types.float32, width)(array, types.intp), emit
 
     return _primitive(load)
 
@@ -91,7 +91,7 @@ def broadcaster(width: int) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             return _broadcast(builder, values[0], width)
 
-        return Lanes(value, width)(value), emit
+        return SimdVector(value, width)(value), emit
 
     return _primitive(broadcast)
 
@@ -103,7 +103,7 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[2], _address(context, builder, lanes, signature, values), align=4)
 
-    return types.void(array, types.intp, Lanes(array.dtype, lanes.width)), emit
+    return types.void(array, types.intp, SimdVector(array.dtype, lanes.width)), emit
 
 
 @_primitive
@@ -114,7 +114,7 @@ def at_least(_: Any, left: Any, right: Any, bit: Any) -> Any:
         a, b, shift = (_broadcast(builder, value, left.width) for value in values)
         return builder.shl(builder.zext(builder.fcmp_ordered(">=", a, b), shift.type), shift)
 
-    return Lanes(types.int32, left.width)(left, right, types.int32), emit
+    return SimdVector(types.int32, left.width)(left, right, types.int32), emit
 
 
 @_primitive
@@ -134,13 +134,13 @@ def _define(operation: Callable[..., Any], instruction: str, dtype: Any, *flags:
     @type_callable(operation)
     def infer(_: Any) -> Any:
         def result(left: Any, right: Any) -> Any:
-            fits = isinstance(left, Lanes) and left.dtype == dtype and right in (left, dtype)
+            fits = isinstance(left, SimdVector) and left.dtype == dtype and right in (left, dtype)
             return left if fits else None
 
         return result
 
-    @lower_builtin(operation, Lanes, Lanes)
-    @lower_builtin(operation, Lanes, dtype)
+    @lower_builtin(operation, SimdVector, SimdVector)
+    @lower_builtin(operation, SimdVector, dtype)
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         right = _broadcast(builder, values[1], signature.return_type.width)
         return getattr(builder, instruction)(values[0], right, flags=flags)

@@ -39,7 +39,7 @@ def on_clips(model: Model, manifest: Path, peer: Peer = None) -> pd.DataFrame:
     if peer:
         theirs = peer([clip.video.path for clip in data.clips])
         for au in table.index.intersection(theirs[0].dtype.names):
-            truth = np.concatenate([outcome.truth for outcome in evaluation.outcomes(au)])
+            truth = np.concatenate([prediction.truth for prediction in evaluation.predictions(au)])
             scores = np.concatenate([own[au] for own in theirs])
             table.loc[au, "blendshapes_auc"] = auc(truth[truth >= 0] > 0, scores[truth >= 0])
     return table

@@ -8,8 +8,8 @@ import pandas as pd
 from PIL import Image
 
 from aupt.facs import frame_edges
-from aupt.formats.event_table import POINTS
-from aupt.formats.results import write_csv
+from aupt.formats.labels.event_table import POINTS
+from aupt.formats.results.tables import write_csv
 from aupt.video import open_video
 from benchmarks.footage import encode
 

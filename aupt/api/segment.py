@@ -11,19 +11,19 @@ import pandas as pd
 from aupt import __version__
 from aupt.api.arguments import PathLike, Paths, as_paths, checked
 from aupt.errors import InputError, Problems
-from aupt.formats.cells import parse_number
 from aupt.formats.clip import Clip, Side
 from aupt.formats.files import reading
 from aupt.formats.inputs import deduplicate
 from aupt.formats.manifest import read_manifest
 from aupt.formats.naming import name_for
-from aupt.formats.openface import is_openface_header, read_openface
-from aupt.formats.pyfeat import is_pyfeat_header, read_pyfeat
-from aupt.formats.recorded import EVENTS, FRAMES
-from aupt.formats.results import PLACEMENT
-from aupt.formats.scores import ScoredFace
-from aupt.formats.table import SPREADSHEET_SUFFIXES, read_table
-from aupt.formats.wide_table import WideTable
+from aupt.formats.results.stored import EVENTS, FRAMES
+from aupt.formats.results.tables import PLACEMENT
+from aupt.formats.scores.openface import is_openface_header, read_openface
+from aupt.formats.scores.pyfeat import is_pyfeat_header, read_pyfeat
+from aupt.formats.scores.signals import FaceScores
+from aupt.formats.tables.cells import parse_number
+from aupt.formats.tables.numeric import NumericTable
+from aupt.formats.tables.table import SPREADSHEET_SUFFIXES, read_table
 from aupt.model.events import EventRules
 from aupt.model.segmentation import segment as segment_signal
 from aupt.progress import Progress, as_progress
@@ -139,7 +139,7 @@ def segment_files(
 
 
 def _result(clip: Clip, rules: EventRules) -> Result:
-    table = WideTable(clip.video.path, _is_scores, _EXPECTED)
+    table = NumericTable(clip.video.path, _is_scores, _EXPECTED)
     scores = (read_openface if is_openface_header(table.columns) else read_pyfeat)(table, clip.fps)
     faces = {}
     for number, face in _chosen(scores.faces, clip.face).items():
@@ -152,7 +152,7 @@ def _result(clip: Clip, rules: EventRules) -> Result:
     return Result.of(clip.name, scores.time_s, faces, notes=scores.notes)
 
 
-def _chosen(faces: Mapping[int, ScoredFace], side: Side | None) -> Mapping[int, ScoredFace]:
+def _chosen(faces: Mapping[int, FaceScores], side: Side | None) -> Mapping[int, FaceScores]:
     if side is None:
         return faces
     placed = [face for face in faces.values() if face.typical_x is not None]
@@ -168,7 +168,7 @@ def _is_scores(columns: set[str]) -> bool:
 def _is_manifest(path: Path) -> bool:
     if path.suffix.lower() in SPREADSHEET_SUFFIXES:
         return True
-    table = WideTable(path, lambda columns: _is_scores(columns) or "video" in columns, _EXPECTED)
+    table = NumericTable(path, lambda columns: _is_scores(columns) or "video" in columns, _EXPECTED)
     return not _is_scores(set(table.columns))
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from aupt.api.arguments import PathLike, checked
 from aupt.errors import UsageError
 from aupt.formats.atomic import atomic_write
-from aupt.formats.results import write_csv
+from aupt.formats.results.tables import write_csv
 from aupt.progress import Progress, as_progress
 from aupt.study.agreement import CompareOptions, compare_labels
 from aupt.study.tables import write_tables

@@ -12,7 +12,7 @@ from omegaconf import DictConfig
 from aupt.api.experiment import Experiment
 from aupt.data import CorpusModule
 from aupt.errors import InputError, Problems, UsageError
-from aupt.formats.results import write_csv
+from aupt.formats.results.tables import write_csv
 from aupt.progress import SILENT, Progress
 from aupt.report.evaluation import SweepResults
 from aupt.report.sweep import plot_phase_f1, plot_sweep

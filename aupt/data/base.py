@@ -24,7 +24,7 @@ from aupt.errors import InputError, Problems, UsageError
 from aupt.face import TrackingSettings
 from aupt.facs import parse_target, sort_aus
 from aupt.formats.clip import Clip
-from aupt.metrics import deal_folds
+from aupt.metrics import assign_folds
 from aupt.pipeline.cache import FaceCache
 from aupt.pipeline.runner import Runner
 from aupt.pipeline.settings import FeatureSettings
@@ -209,7 +209,7 @@ class CorpusModule(LightningDataModule, ABC):
         """Whose windows are in the loaders "train", "val" and "test"."""
         if len(others := (split := self.current_split).train) < 2:
             raise InputError(f"{self.root}: training and validating need a subject each")
-        dealt = deal_folds(others, _VALIDATION_FOLDS, self.seed)
+        dealt = assign_folds(others, _VALIDATION_FOLDS, self.seed)
         held = frozenset(subject for subject in others if dealt[subject] == 0)
         return {"train": others - held, "val": held, "test": split.test}
 

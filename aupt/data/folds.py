@@ -9,7 +9,7 @@ from typing import Literal
 from aupt.data.clips import LabelledClip
 from aupt.errors import InputError, Problems
 from aupt.facs import Phase
-from aupt.metrics import deal_folds
+from aupt.metrics import assign_folds
 
 _FOLDS = 5
 
@@ -45,7 +45,7 @@ def split_by_fold(
             raise InputError(
                 f"{source}: {len(subjects)} subjects are too few for {count} folds{advice}"
             )
-        dealt = deal_folds(subjects, count, seed)
+        dealt = assign_folds(subjects, count, seed)
         fold_of = {subject: str(fold + 1) for subject, fold in dealt.items()}
     names = sorted(set(fold_of.values()), key=lambda name: (len(name), name))
     tests = [frozenset(s for s in subjects if fold_of[s] == name) for name in names]

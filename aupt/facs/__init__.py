@@ -2,7 +2,7 @@
 
 from aupt.facs.coding import EVERY_AU, Coding, Segment
 from aupt.facs.estimate import Estimate
-from aupt.facs.events import Event, find_events, is_cut
+from aupt.facs.events import Event, find_events, is_truncated
 from aupt.facs.levels import SCALES, Level, parse_level, place_on_scale, to_scale
 from aupt.facs.phases import Phase, Phases, runs
 from aupt.facs.timing import LONGEST_STEP_S, Times, before_pause, frame_edges, frame_period, nearest
@@ -34,7 +34,7 @@ __all__ = [
     "find_events",
     "frame_edges",
     "frame_period",
-    "is_cut",
+    "is_truncated",
     "nearest",
     "parse_au",
     "parse_level",

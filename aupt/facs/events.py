@@ -59,7 +59,7 @@ def find_events(phases: Phases) -> list[Event]:
     return events
 
 
-def is_cut(event: Event, known: NDArray[np.bool_]) -> tuple[bool, bool]:
+def is_truncated(event: Event, known: NDArray[np.bool_]) -> tuple[bool, bool]:
     """Whether an event may have begun earlier, and whether it may have gone on, than was seen.
 
     Args:

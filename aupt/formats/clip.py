@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from aupt.facs import Coding, Times
-from aupt.formats.cells import parse_seconds
+from aupt.formats.tables.cells import parse_seconds
 from aupt.video import Video
 
 Side = Literal["left", "right"]

@@ -9,8 +9,8 @@ from aupt.formats.clip import Clip
 from aupt.formats.files import reading
 from aupt.formats.manifest import read_manifest
 from aupt.formats.naming import name_for, with_distinct_names
-from aupt.formats.recorded import OVERLAY, TIMELINE
-from aupt.formats.table import TABLE_SUFFIXES
+from aupt.formats.results.stored import OVERLAY, TIMELINE
+from aupt.formats.tables.table import TABLE_SUFFIXES
 from aupt.video import find_videos, open_video
 from aupt.video.folder import FrameFolder
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from aupt.errors import Problems
-from aupt.formats.choosing import match_videos, video_key
-from aupt.formats.table import read_table
+from aupt.formats.labels.selection import match_videos, video_key
+from aupt.formats.tables.table import read_table
 
 _COLUMNS = ("video", "start_s", "end_s", "condition")
 

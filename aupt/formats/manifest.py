@@ -8,14 +8,14 @@ from pathlib import Path, PurePosixPath
 
 from aupt.errors import Problems
 from aupt.facs import Coding, Times, frame_edges, nearest, parse_au
-from aupt.formats.cells import parse_number
-from aupt.formats.choosing import Face, match_videos
 from aupt.formats.clip import Clip, Side, parse_neutral
-from aupt.formats.event_table import frame_at
 from aupt.formats.files import reading
-from aupt.formats.labels import read_labels, videos_in
+from aupt.formats.labels.event_table import frame_at
+from aupt.formats.labels.read import read_labels, videos_in
+from aupt.formats.labels.selection import Face, match_videos
 from aupt.formats.naming import name_for, with_distinct_names
-from aupt.formats.table import Row, Table, read_table
+from aupt.formats.tables.cells import parse_number
+from aupt.formats.tables.table import Row, Table, read_table
 from aupt.video import open_video
 
 _SETTINGS = {"video", "labels", "aus", "coded_start_s", "coded_end_s", "face", "neutral", "fps"}

@@ -30,7 +30,7 @@ _NEUTRAL_WEIGHT = 0.02  # The weight, per graded row, of the neutral shape in th
 
 
 @dataclass(frozen=True)
-class Intensity:
+class IntensityModel:
     """A trained model of one movement's intensity, as `fit_intensity` returns it.
 
     Calling it on shapes (N, D) gives their intensity (N,) from 0 to 1, and a score (N, L) for
@@ -89,7 +89,7 @@ def fit_intensity(
     absent: Tensor | None = None,
     guided: bool = True,
     classifier: Literal["svm", "gaussian"] = "svm",
-) -> Intensity:
+) -> IntensityModel:
     """Learn the intensity of one movement, and its levels, from changes of shape.
 
     The shapes are embedded in one dimension by LLE, and the levels are scored on that coordinate.
@@ -148,7 +148,9 @@ def fit_intensity(
         scores = _svm_scores(grid, value, member)
     else:
         scores = _gaussian_scores(grid, value, levels[graded].double(), n_levels)
-    return Intensity(projection, embedding, float(neutral / span), scores.float(), member.sum(1))
+    return IntensityModel(
+        projection, embedding, float(neutral / span), scores.float(), member.sum(1)
+    )
 
 
 def _guide(shapes: Tensor, levels: Tensor, absent: Tensor | None) -> Tensor:

@@ -24,7 +24,7 @@ import torch
 from torch import Tensor
 
 from aupt.learn.kernel import Kernel
-from aupt.learn.machines import build_machines
+from aupt.learn.svm_models import build_machines
 
 _STEPS = 150  # Of ADMM in a round, at most.
 _CYCLE = 5  # Steps from one Anderson extrapolation to the next.

@@ -5,16 +5,16 @@ from torch import Tensor
 
 from aupt.learn.checks import check_finite, check_shapes, check_weights
 from aupt.learn.kernel import Kernel
-from aupt.learn.machines import IntersectionMachine, KernelMachine, Machine, build_machines
 from aupt.learn.solver import solve_dual
+from aupt.learn.svm_models import SVM, IntersectionMachine, KernelMachine, build_machines
 
-__all__ = ["IntersectionMachine", "Kernel", "KernelMachine", "Machine", "fit_machines"]
+__all__ = ["SVM", "IntersectionMachine", "Kernel", "KernelMachine", "fit_machines"]
 
 
 @torch.no_grad()
 def fit_machines(
     X: Tensor, y: Tensor, cost: Tensor, kernel: Kernel, *, tolerance: float = 1e-4
-) -> list[Machine]:
+) -> list[SVM]:
     """Fit B soft-margin SVMs at once, such as those of several labels, folds and values of C.
 
     Scale the features to about 0..1. `aupt.learn.solver` describes the method and its costs.
@@ -43,7 +43,7 @@ def fit_machines(
     check_weights(cost=cost)
     X = X if X.dtype == torch.float64 else X.float()
 
-    machines: dict[int, Machine] = {}
+    machines: dict[int, SVM] = {}
     for features, problems in _groups(X, len(y)):
         used = cost[problems].any(0)
         rows, labels, costs = features[used], y[problems][:, used], cost[problems][:, used]

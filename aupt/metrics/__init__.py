@@ -1,17 +1,17 @@
 """Measures of frames, phases, events and intensity, and folds of subjects."""
 
-from aupt.metrics.counts import Outcome
-from aupt.metrics.folds import deal_folds
+from aupt.metrics.counts import ClipPrediction
+from aupt.metrics.folds import assign_folds
 from aupt.metrics.matching import match_events
 from aupt.metrics.ranking import auc
-from aupt.metrics.tables import Scores, pooled_scores, score_outcomes
+from aupt.metrics.tables import MetricTables, pooled_scores, score_predictions
 
 __all__ = [
-    "Outcome",
-    "Scores",
+    "ClipPrediction",
+    "MetricTables",
+    "assign_folds",
     "auc",
-    "deal_folds",
     "match_events",
     "pooled_scores",
-    "score_outcomes",
+    "score_predictions",
 ]

@@ -7,7 +7,7 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
-from aupt.facs import Event, Phase, Phases, Times, frame_edges, is_cut
+from aupt.facs import Event, Phase, Phases, Times, frame_edges, is_truncated
 from aupt.metrics.matching import match_events
 
 MOMENTS = ("start", "apex_start", "apex_end", "end")
@@ -15,7 +15,7 @@ _STATES = Phase.ACTIVE + 1
 
 
 @dataclass(frozen=True)
-class Coded:
+class AUCoding:
     """One coder's, or one model's, coding of one AU in a clip of T frames."""
 
     phases: Phases
@@ -50,7 +50,7 @@ class Agreement:
     """For each of ``MOMENTS``, the mean absolute difference between A and B, in seconds."""
 
 
-def agreement(clips: Iterable[tuple[Times, Coded, Coded]]) -> Agreement:
+def agreement(clips: Iterable[tuple[Times, AUCoding, AUCoding]]) -> Agreement:
     """Measure the agreement of two codings of one AU, pooled over clips.
 
     Args:
@@ -93,7 +93,9 @@ def _moments(event: Event, known: NDArray[np.bool_]) -> dict[str, int]:
     if event.apex:
         moments |= {"apex_start": event.apex[0], "apex_end": event.apex[1] + 1}
     cuts = [
-        e for e, cut in zip((event.start, event.end + 1), is_cut(event, known), strict=True) if cut
+        e
+        for e, cut in zip((event.start, event.end + 1), is_truncated(event, known), strict=True)
+        if cut
     ]
     return {moment: edge for moment, edge in moments.items() if edge not in cuts}
 

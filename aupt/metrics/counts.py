@@ -16,7 +16,7 @@ from aupt.facs import (
     Times,
     find_events,
     frame_edges,
-    is_cut,
+    is_truncated,
     to_scale,
 )
 from aupt.metrics.matching import match_events
@@ -31,7 +31,7 @@ Counts = Iterator[tuple[str, float]]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ClipPrediction:
     """The labels and the prediction of one AU in one clip of T frames."""
 
     subject: str
@@ -81,28 +81,28 @@ class Outcome:
         return ranks[ranks >= 0], scores[ranks >= 0]
 
 
-def count_clip(outcome: Outcome) -> Counts:
+def count_clip(prediction: ClipPrediction) -> Counts:
     """Count what the measures of frames, phases, events and intensity need.
 
     Args:
-        outcome: One AU in one clip.
+        prediction: One AU in one clip.
 
     Yields:
         Names with numbers, as ``("event_tp", 3)``. Those of the same name are to be added.
     """
-    active, score = outcome.activation()
+    active, score = prediction.activation()
     yield from _binary("score", active, score >= 0.5)
-    yield "observed", outcome.estimate.observed[outcome.known].sum()
-    yield "seconds", np.diff(frame_edges(outcome.time_s))[outcome.known].sum()
-    if outcome.judge_phases:
-        decoded = outcome.estimate.phases.clip(0)
-        yield from _binary("decoded", active, decoded[outcome.known] > 0)
+    yield "observed", prediction.estimate.observed[prediction.known].sum()
+    yield "seconds", np.diff(frame_edges(prediction.time_s))[prediction.known].sum()
+    if prediction.judge_phases:
+        decoded = prediction.estimate.phases.clip(0)
+        yield from _binary("decoded", active, decoded[prediction.known] > 0)
         # A clip whose events have no phases could add errors, but never a hit.
-        if not active.any() or (outcome.truth[outcome.truth > 0] != Phase.ACTIVE).any():
+        if not active.any() or (prediction.truth[prediction.truth > 0] != Phase.ACTIVE).any():
             for (i, true), (j, said) in product(enumerate(STATES), repeat=2):
-                yield f"{true}_as_{said}", ((outcome.truth == i) & (decoded == j)).sum()
-    yield from _events(outcome)
-    yield from _levels(outcome)
+                yield f"{true}_as_{said}", ((prediction.truth == i) & (decoded == j)).sum()
+    yield from _events(prediction)
+    yield from _levels(prediction)
 
 
 def _binary(name: str, truth: NDArray[np.bool_], said: NDArray[np.bool_]) -> Counts:
@@ -110,9 +110,9 @@ def _binary(name: str, truth: NDArray[np.bool_], said: NDArray[np.bool_]) -> Cou
     return zip((f"{name}_{kind}" for kind in ("tn", "fp", "fn", "tp")), counts, strict=True)
 
 
-def _events(outcome: Outcome) -> Counts:
-    labelled, known, time_s = find_events(outcome.truth), outcome.known, outcome.time_s
-    found = match_events(labelled, outcome.estimate.events, known)
+def _events(prediction: ClipPrediction) -> Counts:
+    labelled, known, time_s = find_events(prediction.truth), prediction.known, prediction.time_s
+    found = match_events(labelled, prediction.estimate.events, known)
     always_on = match_events(labelled, [Event(0, len(known) - 1)], known)
     for name, matching in (("event", found), ("always_on", always_on)):
         yield f"{name}_tp", len(matching.pairs)
@@ -120,11 +120,11 @@ def _events(outcome: Outcome) -> Counts:
         yield f"{name}_fn", matching.missed
 
     for truth, guess in found.pairs:
-        cut_start, cut_end = is_cut(truth, known)
+        cut_start, cut_end = is_truncated(truth, known)
         if not cut_start:
             yield "starts", 1
             yield "start_error_s", abs(time_s[guess.start] - time_s[truth.start])
-        if truth.apex is None or guess.apex is None or not outcome.judge_phases:
+        if truth.apex is None or guess.apex is None or not prediction.judge_phases:
             continue
         true, said = (
             (e.start, a[0], a[1] + 1, e.end + 1)
@@ -143,8 +143,8 @@ def _events(outcome: Outcome) -> Counts:
                 yield f"{part}_duration_error", abs(said[b] - said[a] - (true[b] - true[a]))
 
 
-def _levels(outcome: Outcome) -> Counts:
-    true, scores = outcome.grading()
+def _levels(prediction: ClipPrediction) -> Counts:
+    true, scores = prediction.grading()
     if len(true):
         said = scores.argmax(1)
         for rank, level in enumerate(SCALES[scores.shape[1]]):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 
-def deal_folds(subjects: Iterable[str], folds: int, seed: int = 0) -> dict[str, int]:
+def assign_folds(subjects: Iterable[str], folds: int, seed: int = 0) -> dict[str, int]:
     """Assign subjects to folds at random, so that the folds' sizes differ by one at most.
 
     Args:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from aupt.facs import SCALES
-from aupt.metrics.counts import DURATIONS, STATES, TIMINGS, TRANSITIONS, Outcome, count_clip
+from aupt.metrics.counts import DURATIONS, STATES, TIMINGS, TRANSITIONS, ClipPrediction, count_clip
 from aupt.metrics.ranking import Floats, PairCounts
 
 Totals = Callable[[str], Floats]
@@ -20,29 +20,31 @@ class SubjectMetrics:
     only different weights.
 
     Args:
-        outcomes: The AU's labels and predictions, one for each clip.
-        subjects: Every subject of the outcomes, in the order of the weights' columns.
+        predictions: The AU's labels and predictions, one for each clip.
+        subjects: Every subject of the predictions, in the order of the weights' columns.
     """
 
-    def __init__(self, outcomes: Sequence[Outcome], subjects: Sequence[str]) -> None:
-        own = {subject: list[Outcome]() for subject in subjects}
-        for outcome in outcomes:
-            own[outcome.subject].append(outcome)
+    def __init__(self, predictions: Sequence[ClipPrediction], subjects: Sequence[str]) -> None:
+        own = {subject: list[ClipPrediction]() for subject in subjects}
+        for prediction in predictions:
+            own[prediction.subject].append(prediction)
         self._counts: dict[str, Floats] = defaultdict(lambda: np.zeros(len(subjects)))
         for index, group in enumerate(own.values()):
-            for name, count in (item for outcome in group for item in count_clip(outcome)):
+            for name, count in (item for prediction in group for item in count_clip(prediction)):
                 self._counts[name][index] += count
 
-        def count_pairs(pairs_of: Callable[[Outcome], tuple[np.ndarray, np.ndarray]]) -> PairCounts:
+        def count_pairs(
+            pairs_of: Callable[[ClipPrediction], tuple[np.ndarray, np.ndarray]],
+        ) -> PairCounts:
             nothing = (np.empty(0, bool), np.empty(0))
             joined = [zip(nothing, *map(pairs_of, group), strict=True) for group in own.values()]
             truths, scores = zip(*(map(np.concatenate, parts) for parts in joined), strict=True)
             return PairCounts.between(truths, scores)
 
-        self._activation = count_pairs(Outcome.activation)
-        steps = max((outcome.grading()[1].shape[1] for outcome in outcomes), default=0)
+        self._activation = count_pairs(ClipPrediction.activation)
+        steps = max((prediction.grading()[1].shape[1] for prediction in predictions), default=0)
         self._levels = {
-            name: count_pairs(lambda outcome, rank=rank: _against_the_rest(outcome, rank))  # type: ignore[misc]
+            name: count_pairs(lambda prediction, rank=rank: _against_the_rest(prediction, rank))  # type: ignore[misc]
             for rank, name in enumerate(SCALES.get(steps, ()))
         }
 
@@ -77,8 +79,8 @@ class SubjectMetrics:
         )
 
 
-def _against_the_rest(outcome: Outcome, rank: int) -> tuple[np.ndarray, np.ndarray]:
-    true, scores = outcome.grading()
+def _against_the_rest(prediction: ClipPrediction, rank: int) -> tuple[np.ndarray, np.ndarray]:
+    true, scores = prediction.grading()
     return true == rank, scores[:, rank] if len(true) else np.empty(0)
 
 

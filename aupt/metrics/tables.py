@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from aupt.metrics.counts import Outcome
+from aupt.metrics.counts import ClipPrediction
 from aupt.metrics.measures import SubjectMetrics
 
 RESAMPLES = 1000
 
 
 @dataclass(frozen=True)
-class Scores:
+class MetricTables:
     """The measures of an evaluation, as three long tables.
 
     Each has the rows of an AU named ``mean``: the mean over the AUs where a measure is defined.
@@ -33,13 +33,13 @@ class Scores:
         return table.loc[self.pooled["au"].unique(), self.pooled["metric"].unique()]
 
 
-def score_outcomes(
-    outcomes: Mapping[str, Sequence[Outcome]], folds: Mapping[str, str], seed: int = 0
-) -> Scores:
+def score_predictions(
+    predictions: Mapping[str, Sequence[ClipPrediction]], folds: Mapping[str, str], seed: int = 0
+) -> MetricTables:
     """Compute every measure: pooled, per fold, and with a bootstrap confidence interval.
 
     Args:
-        outcomes: For each AU, the labels and predictions of each tested clip.
+        predictions: For each AU, the labels and predictions of each tested clip.
         folds: The name of each tested subject's fold.
         seed: Fixes the resampling of subjects for the intervals.
 
@@ -51,7 +51,7 @@ def score_outcomes(
     in_fold = [[folds[subject] == name for subject in subjects] for name in names]
     weights = np.vstack([np.ones(count), in_fold, resamples])
 
-    table = _measure(outcomes, subjects, weights)
+    table = _measure(predictions, subjects, weights)
 
     def tidy(**values: pd.Series) -> pd.DataFrame:
         return pd.DataFrame(values).reset_index()
@@ -59,23 +59,25 @@ def score_outcomes(
     # One subject drawn again and again would give an interval of no width.
     resampled = table.iloc[1 + len(names) :] * (1 if count > 1 else np.nan)
     per_fold = {name: tidy(value=table.iloc[row]) for row, name in enumerate(names, 1)}
-    return Scores(
+    return MetricTables(
         pooled=tidy(value=table.iloc[0]),
         intervals=tidy(low=resampled.quantile(0.025), high=resampled.quantile(0.975)),
         folds=pd.concat(per_fold, names=["fold"]).reset_index(0).reset_index(drop=True),
     )
 
 
-def pooled_scores(outcomes: Mapping[str, Sequence[Outcome]]) -> pd.Series:
-    """Compute only the pooled measures, indexed by AU and metric. ``outcomes`` go by AU."""
-    subjects = list(dict.fromkeys(clip.subject for own in outcomes.values() for clip in own))
-    return _measure(outcomes, subjects, np.ones((1, len(subjects)))).iloc[0]
+def pooled_scores(predictions: Mapping[str, Sequence[ClipPrediction]]) -> pd.Series:
+    """Compute only the pooled measures, indexed by AU and metric. ``predictions`` go by AU."""
+    subjects = list(dict.fromkeys(clip.subject for own in predictions.values() for clip in own))
+    return _measure(predictions, subjects, np.ones((1, len(subjects)))).iloc[0]
 
 
 def _measure(
-    outcomes: Mapping[str, Sequence[Outcome]], subjects: Sequence[str], weights: np.ndarray
+    predictions: Mapping[str, Sequence[ClipPrediction]],
+    subjects: Sequence[str],
+    weights: np.ndarray,
 ) -> pd.DataFrame:
     """A row for each weighting of the subjects, and a column for each AU and metric."""
-    by_au = {au: SubjectMetrics(own, subjects).measures(weights) for au, own in outcomes.items()}
+    by_au = {au: SubjectMetrics(own, subjects).measures(weights) for au, own in predictions.items()}
     by_au["mean"] = pd.concat(by_au).groupby(level=1).mean()
     return pd.concat(by_au, axis=1, names=["au", "metric"])

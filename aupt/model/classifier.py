@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from aupt.learn.boosting import Stumps
-from aupt.learn.machines import Machine
+from aupt.learn.svm_models import SVM
 from aupt.pipeline.clip_features import ClipFeatures
 from aupt.pipeline.trajectory import Trajectory
 
@@ -35,7 +35,7 @@ class Classifier:
     low: Tensor
     span: Tensor
     """The machine sees ``(value - low) / span``."""
-    machine: Stumps | Machine
+    machine: Stumps | SVM
     linear: Linear | None = None
     """Adds to the machine's margin."""
 

@@ -43,7 +43,7 @@ def observed_stretches(
     return np.split(frames, np.flatnonzero(breaks) + 1) if len(frames) else []
 
 
-def settle_events(
+def postprocess_events(
     phases: Phases,
     time_s: Times,
     stretches: Iterable[NDArray[np.int64]],

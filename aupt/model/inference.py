@@ -12,7 +12,7 @@ from aupt.facs import Estimate, Phase
 from aupt.learn.viterbi import Viterbi
 from aupt.model.apex import peak_of, plateau_of
 from aupt.model.classifier import margins
-from aupt.model.events import EventRules, observed_stretches, settle_events
+from aupt.model.events import EventRules, observed_stretches, postprocess_events
 from aupt.model.intensity import shape_differences
 from aupt.model.model import Model
 from aupt.pipeline.clip_features import ClipFeatures, FeatureSubset
@@ -77,7 +77,7 @@ class Inference:
             find_apex = peak_of
             if detector.phases == "from_score":
                 phases[phases != Phase.NEUTRAL], find_apex = Phase.ACTIVE, plateau_of
-            events = settle_events(
+            events = postprocess_events(
                 phases, trajectory.time_s, stretches, partial(find_apex, log_odds), self.rules
             )
             estimates[detector.au] = Estimate(

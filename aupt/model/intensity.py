@@ -6,7 +6,7 @@ from torch import Tensor
 
 from aupt.face.procrustes import fit_similarity
 from aupt.features.measures import POINTS
-from aupt.learn.intensity import Intensity
+from aupt.learn.intensity import IntensityModel
 
 ANCHORS = [POINTS.index(point) for point in (33, 133, 362, 263, 168, 6, 2)]
 """Shapes are aligned on the eye corners and the nose, so that an AU does not undo itself."""
@@ -16,7 +16,7 @@ ANCHORS = [POINTS.index(point) for point in (33, 133, 362, 263, 168, 6, 2)]
 class ShapeIntensity:
     projection: Tensor
     """(P * 2, D) from a shape difference to the coordinates that are embedded."""
-    intensity: Intensity
+    intensity: IntensityModel
 
     def __call__(self, differences: Tensor) -> tuple[Tensor, Tensor | None]:
         """The intensity (M,) and, if levels were learned, each level's score (M, levels)."""

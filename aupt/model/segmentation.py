@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aupt.facs import Estimate, Event, Times, before_pause, frame_period, runs
-from aupt.formats.scores import Signal, Values
+from aupt.formats.scores.signals import AUSignal, Values
 from aupt.model.apex import peak_of, plateau_of, trapezoid_of
-from aupt.model.events import EventRules, observed_stretches, settle_events
+from aupt.model.events import EventRules, observed_stretches, postprocess_events
 
 _GRADE_A = 0.2
 _MAX_SIGMA_S = 0.1
@@ -20,7 +20,7 @@ _DEVIATIONS = 5
 _SHORTEST_EVENT_S = 0.07
 
 
-def segment(signal: Signal, time_s: Times, rules: EventRules) -> Estimate:
+def segment(signal: AUSignal, time_s: Times, rules: EventRules) -> Estimate:
     """Find the events of one AU in its scores over time.
 
     An event is a stretch in which the smoothed signal passes the threshold. It lasts until the
@@ -54,7 +54,7 @@ def segment(signal: Signal, time_s: Times, rules: EventRules) -> Estimate:
         for event in _fit_events(strength, smoothed, threshold - rest):
             for phase, first, last in event.spans():
                 phases[whole[first : last + 1]] = phase
-    events = settle_events(phases, time_s, stretches, partial(peak_of, values), rules)
+    events = postprocess_events(phases, time_s, stretches, partial(peak_of, values), rules)
     return Estimate(score, events, intensity)
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import pandas as pd
 
 from aupt.facs import Coding, Times
-from aupt.metrics import Outcome, Scores, score_outcomes
+from aupt.metrics import ClipPrediction, MetricTables, score_predictions
 from aupt.model.model import Model
 from aupt.report.result import FaceResult
 
@@ -23,11 +23,13 @@ class TestedClip:
     coding: Coding
     face: FaceResult
 
-    def outcome(self, au: str, phases_in_all_clips: bool) -> Outcome:
+    def prediction(self, au: str, phases_in_all_clips: bool) -> ClipPrediction:
         """Return one AU's labels and estimate, as the measures take them."""
         truth, levels = self.coding.phases(au), self.coding.levels(au)
         judged = phases_in_all_clips or bool((truth > 0).any())
-        return Outcome(self.subject, self.time_s, truth, levels, self.face.estimates[au], judged)
+        return ClipPrediction(
+            self.subject, self.time_s, truth, levels, self.face.estimates[au], judged
+        )
 
 
 @dataclass(frozen=True)
@@ -69,13 +71,13 @@ class Evaluation:
         return tuple(self.tested[0].face.estimates)
 
     @cached_property
-    def scores(self) -> Scores:
+    def scores(self) -> MetricTables:
         folds = {clip.subject: clip.fold for clip in self.tested}
-        return score_outcomes({au: self.outcomes(au) for au in self.aus}, folds, self.seed)
+        return score_predictions({au: self.predictions(au) for au in self.aus}, folds, self.seed)
 
-    def outcomes(self, au: str) -> list[Outcome]:
+    def predictions(self, au: str) -> list[ClipPrediction]:
         """Return an AU's labels and estimate for each tested clip."""
-        return [clip.outcome(au, self.phases_in_all_clips) for clip in self.tested]
+        return [clip.prediction(au, self.phases_in_all_clips) for clip in self.tested]
 
 
 @dataclass(frozen=True)

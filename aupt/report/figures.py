@@ -10,27 +10,27 @@ from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
 from aupt.facs import SCALES, Phase, frame_edges
-from aupt.metrics import Outcome, auc
+from aupt.metrics import ClipPrediction, auc
 from aupt.metrics.counts import DURATIONS
 from aupt.metrics.ranking import Bools, Floats
 from aupt.report.colours import COLOURS, INK
-from aupt.report.selection import Selected
+from aupt.report.selection import SelectedFeatures
 from aupt.report.timeline import draw_phases
 
 LONGEST_TIMELINE_S = 40
 _DPI = 130
 
 
-def plot_roc(outcomes: Sequence[Outcome]) -> Figure | None:
+def plot_roc(predictions: Sequence[ClipPrediction]) -> Figure | None:
     """Plot the ROC curve of one AU's activation.
 
     Args:
-        outcomes: The AU's labels and predictions, one for each clip.
+        predictions: The AU's labels and predictions, one for each clip.
 
     Returns:
         The figure, or None if there are not both active and neutral frames.
     """
-    truth, score = map(np.concatenate, zip(*(o.activation() for o in outcomes), strict=True))
+    truth, score = map(np.concatenate, zip(*(o.activation() for o in predictions), strict=True))
     return _roc("ROC of activation", {"2AFC": (truth, score, INK)})
 
 
@@ -52,18 +52,18 @@ def plot_level_roc(true: np.ndarray, scores: Floats) -> Figure | None:
     return _roc("ROC of each level", curves)
 
 
-def plot_levels(outcomes: Sequence[Outcome], steps: int) -> Figure:
+def plot_levels(predictions: Sequence[ClipPrediction], steps: int) -> Figure:
     """Plot the estimated intensity at each labelled level (Reilly Delannoy, Figs. 4 and 5).
 
     Args:
-        outcomes: One AU's labels and predictions, one for each clip.
+        predictions: One AU's labels and predictions, one for each clip.
         steps: The number of levels: 3 or 5.
 
     Returns:
         A histogram for each level, with a Gaussian fitted to it.
     """
-    ranks = np.concatenate([outcome.ranks(steps) for outcome in outcomes])
-    intensity = np.concatenate([outcome.estimate.intensity for outcome in outcomes])
+    ranks = np.concatenate([prediction.ranks(steps) for prediction in predictions])
+    intensity = np.concatenate([prediction.estimate.intensity for prediction in predictions])
     figure, axes = _panel("Intensity by coded level")
     edges, grid = np.linspace(0, 1, 21), np.linspace(0, 1, 200)
     for rank in np.unique(ranks[ranks >= 0]):
@@ -108,7 +108,7 @@ def plot_duration_errors(metrics: pd.DataFrame) -> Figure | None:
     return figure
 
 
-def plot_selected(title: str, selected: Selected) -> Figure:
+def plot_selected(title: str, selected: SelectedFeatures) -> Figure:
     """Plot how many selected features lie in each block of the face (Jiang et al., Fig. 7).
 
     Args:
@@ -124,34 +124,36 @@ def plot_selected(title: str, selected: Selected) -> Figure:
     return figure
 
 
-def plot_against_labels(outcomes: Mapping[str, Outcome]) -> Figure:
+def plot_against_labels(predictions: Mapping[str, ClipPrediction]) -> Figure:
     """Plot one clip's labelled phases above its predicted phases and scores.
 
     Args:
-        outcomes: The clip's labels and predictions, by AU.
+        predictions: The clip's labels and predictions, by AU.
 
     Returns:
         Two bands for each AU. Of a long clip, it shows the 40 s with the most active labels.
     """
-    edges = frame_edges(next(iter(outcomes.values())).time_s)
-    labelled = np.append(0, sum(outcome.truth > 0 for outcome in outcomes.values())).cumsum()
+    edges = frame_edges(next(iter(predictions.values())).time_s)
+    labelled = np.append(
+        0, sum(prediction.truth > 0 for prediction in predictions.values())
+    ).cumsum()
     stops = (edges.searchsorted(edges[:-1] + LONGEST_TIMELINE_S, "right") - 1).clip(1)
     held = (labelled[stops] - labelled[:-1])[: stops.argmax() + 1]  # Up to the last full stretch.
     start = int(np.quantile(np.flatnonzero(held == held.max()), 0.5, method="lower"))
     shown, edges = slice(start, stops[start]), edges[start : stops[start] + 1]
 
-    height = 0.55 * len(outcomes) + 0.5
+    height = 0.55 * len(predictions) + 0.5
     figure = Figure((10, height), dpi=_DPI)
     axes = figure.add_axes((0.13, 0.45 / height, 0.85, 1 - 0.5 / height))
     ticks: dict[float, str] = {}
-    for lane, (au, outcome) in enumerate(outcomes.items()):
-        draw_phases(axes, edges, outcome.truth[shown], 0.6 - lane, 0.22)
-        draw_phases(axes, edges, outcome.estimate.phases[shown], -lane, 0.55)
-        score = 0.55 * outcome.estimate.score[shown] - lane
+    for lane, (au, prediction) in enumerate(predictions.items()):
+        draw_phases(axes, edges, prediction.truth[shown], 0.6 - lane, 0.22)
+        draw_phases(axes, edges, prediction.estimate.phases[shown], -lane, 0.55)
+        score = 0.55 * prediction.estimate.score[shown] - lane
         axes.plot((edges[:-1] + edges[1:]) / 2, score, INK, lw=0.8)
         ticks |= {0.71 - lane: f"{au} labels", 0.3 - lane: "predicted"}
     axes.set_yticks(list(ticks), list(ticks.values()))
-    axes.set(xlim=(edges[0], edges[-1]), ylim=(0.9 - len(outcomes), 0.9))
+    axes.set(xlim=(edges[0], edges[-1]), ylim=(0.9 - len(predictions), 0.9))
     axes.set_xlabel("seconds", size=9, labelpad=1)
     axes.tick_params(labelsize=9)
     axes.tick_params(axis="y", length=0)

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from aupt.facs import Phase, describe_au, frame_period
-from aupt.formats.recorded import Recorded
+from aupt.formats.results.stored import StoredResult
 from aupt.report.colours import COLOURS, INK
 from aupt.video import Video
 
@@ -23,11 +23,11 @@ _TICKS_A_SECOND = 90_000
 _CONTAINER, _CODEC = {"movflags": "faststart"}, {"preset": "veryfast", "crf": "23"}
 
 
-def write_overlay(path: Path, video: Video, recorded: Recorded, unchecked: Sequence[str]) -> None:
+def write_overlay(path: Path, video: Video, stored: StoredResult, unchecked: Sequence[str]) -> None:
     """Each frame is shown at its own time. There is no sound."""
     height, width = next(iter(video)).image.shape[:2]
-    painter = _Painter(recorded, unchecked, width, height)
-    rate = Fraction(1 / frame_period(recorded.time_s)).limit_denominator(1001)
+    painter = _Painter(stored, unchecked, width, height)
+    rate = Fraction(1 / frame_period(stored.time_s)).limit_denominator(1001)
     with av.open(str(path.resolve()), "w", "mp4", options=_CONTAINER) as container:
         stream = container.add_stream("libx264", rate, _CODEC)
         assert isinstance(stream, av.VideoStream)
@@ -45,12 +45,12 @@ def write_overlay(path: Path, video: Video, recorded: Recorded, unchecked: Seque
 
 class _Painter:
     def __init__(
-        self, recorded: Recorded, unchecked: Sequence[str], width: int, height: int
+        self, stored: StoredResult, unchecked: Sequence[str], width: int, height: int
     ) -> None:
-        self._recorded, self._scale = recorded, min(1, _PICTURE[0] / width, _PICTURE[1] / height)
+        self._recorded, self._scale = stored, min(1, _PICTURE[0] / width, _PICTURE[1] / height)
         self._picture = round(width * self._scale), round(height * self._scale)
         self._left = self._picture[0] + _MARGIN
-        rows = 1 + sum(1 + len(face.estimates) for face in recorded.faces.values())
+        rows = 1 + sum(1 + len(face.estimates) for face in stored.faces.values())
         sides = self._picture[0] + _PANEL, max(self._picture[1], rows * _ROW + 2 * _MARGIN)
         self.size = sides[0] + sides[0] % 2, sides[1] + sides[1] % 2  # As yuv420p needs.
 
@@ -58,7 +58,7 @@ class _Painter:
         self._glyphs = cache(self._rendered)
         self._blank, self._tops = Image.new("RGB", self.size, "white"), {}
         top = _MARGIN + _ROW
-        for index, (number, face) in enumerate(recorded.faces.items()):
+        for index, (number, face) in enumerate(stored.faces.items()):
             self._write(self._blank, self._left, top + 6, f"face {number}", _face_colour(index))
             for au in face.estimates:
                 self._tops[number, au] = top = top + _ROW

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from aupt import __version__
 from aupt.facs import SCALES, describe_au
-from aupt.metrics import Outcome
+from aupt.metrics import ClipPrediction
 from aupt.metrics.counts import DURATIONS, STATES, TIMINGS, TRANSITIONS
 from aupt.model.detector import Role
 from aupt.model.model import Model
@@ -21,7 +21,7 @@ from aupt.pipeline.feature_space import make_descriptor
 from aupt.report import figures
 from aupt.report.colours import COLOURS
 from aupt.report.evaluation import Evaluation, TestedClip
-from aupt.report.selection import Selected
+from aupt.report.selection import SelectedFeatures
 
 MAX_TIMELINES = 6
 
@@ -31,7 +31,7 @@ class _Section:
     """What is shown of one AU."""
 
     au: str
-    selected: Mapping[str, Selected]
+    selected: Mapping[str, SelectedFeatures]
     pictures: Mapping[str, Figure | None]
     """By what they show, in words."""
     levels: NDArray[np.int64] | None
@@ -62,7 +62,7 @@ def render_report(
     Returns:
         The text of ``report.html``.
     """
-    outcomes = {au: evaluation.outcomes(au) for au in evaluation.aus}
+    predictions = {au: evaluation.predictions(au) for au in evaluation.aus}
     models = list(evaluation.models.values())
     environment = Environment(
         loader=PackageLoader(__package__, ""),
@@ -86,9 +86,9 @@ def render_report(
         pooled=scores.wide,
         intervals=scores.intervals.set_index(["au", "metric"]).to_dict("index"),
         folds=scores.folds.query("au == 'mean'").pivot_table("value", "fold", "metric", sort=False),
-        sections=(_section(au, own, models) for au, own in outcomes.items()),
+        sections=(_section(au, own, models) for au, own in predictions.items()),
         duration_errors=figures.plot_duration_errors(scores.wide),
-        timelines=list(_timelines(evaluation.tested, outcomes)),
+        timelines=list(_timelines(evaluation.tested, predictions)),
         longest=figures.LONGEST_TIMELINE_S,
         colours=COLOURS,
         scales=SCALES,
@@ -99,21 +99,21 @@ def render_report(
     )
 
 
-def _section(au: str, outcomes: Sequence[Outcome], models: Sequence[Model]) -> _Section:
+def _section(au: str, predictions: Sequence[ClipPrediction], models: Sequence[Model]) -> _Section:
     folds = [model.select([au]).classifiers for model in models]
     selected = {
-        role: Selected.by(classifiers, make_descriptor(models[0].features))
+        role: SelectedFeatures.by(classifiers, make_descriptor(models[0].features))
         for place, role in enumerate(get_args(Role))
         if (classifiers := [fold[place] for fold in folds if place < len(fold)])
     }
-    pictures = {"the ROC curve of activation": figures.plot_roc(outcomes)}
+    pictures = {"the ROC curve of activation": figures.plot_roc(predictions)}
     levels = None
-    if graded := [pair for outcome in outcomes if len((pair := outcome.grading())[0])]:
+    if graded := [pair for prediction in predictions if len((pair := prediction.grading())[0])]:
         true, scores = map(np.concatenate, zip(*graded, strict=True))
         levels = np.zeros((scores.shape[1],) * 2, np.int64)
         np.add.at(levels, (true, scores.argmax(1)), 1)
         pictures["the ROC curve of each level"] = figures.plot_level_roc(true, scores)
-        pictures["the intensity at each level"] = figures.plot_levels(outcomes, len(levels))
+        pictures["the intensity at each level"] = figures.plot_levels(predictions, len(levels))
     for role, own in selected.items():
         picture = figures.plot_selected(f"Selected for {role}", own)
         pictures[f"the blocks selected for {role}"] = picture
@@ -121,13 +121,13 @@ def _section(au: str, outcomes: Sequence[Outcome], models: Sequence[Model]) -> _
 
 
 def _timelines(
-    tested: Sequence[TestedClip], outcomes: Mapping[str, Sequence[Outcome]]
+    tested: Sequence[TestedClip], predictions: Mapping[str, Sequence[ClipPrediction]]
 ) -> Iterator[_Timeline]:
     """Clips at even steps from the best to the worst, so that the choice does not flatter."""
     ranked = []
     for index, clip in enumerate(tested):
-        lanes, both, either = dict[str, Outcome](), 0, 0
-        for au, own in outcomes.items():
+        lanes, both, either = dict[str, ClipPrediction](), 0, 0
+        for au, own in predictions.items():
             true, said = own[index].truth > 0, (own[index].estimate.phases > 0) & own[index].known
             both, either = both + (true & said).sum(), either + true.sum() + said.sum()
             lanes |= {au: own[index]} if (true | said).any() else {}

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from aupt.facs import Estimate, Times
-from aupt.formats.results import events_table, frames_table
+from aupt.formats.results.tables import events_table, frames_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

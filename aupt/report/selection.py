@@ -26,7 +26,7 @@ _HALF_FACE = (
 
 
 @dataclass(frozen=True)
-class Selected:
+class SelectedFeatures:
     """The features that boosting selected for some classifiers, counted by block and by kind."""
 
     blocks: NDArray[np.int64]
@@ -37,7 +37,7 @@ class Selected:
     """Each classifier's window, in frames."""
 
     @staticmethod
-    def by(classifiers: Sequence[Classifier], descriptor: Descriptor) -> "Selected":
+    def by(classifiers: Sequence[Classifier], descriptor: Descriptor) -> "SelectedFeatures":
         """Count the selected features.
 
         Args:
@@ -53,7 +53,7 @@ class Selected:
         counts = bins.reshape(*descriptor.blocks, len(descriptor.planes), -1).sum(-1)
         kinds = dict(zip(descriptor.planes, counts.sum((0, 1)), strict=True))
         kinds["geometry"] = len(features) - counts.sum()
-        return Selected(
+        return SelectedFeatures(
             counts.sum(-1),
             {kind: count / len(features) for kind, count in kinds.items()},
             [classifier.window for classifier in classifiers],

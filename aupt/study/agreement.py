@@ -10,13 +10,20 @@ import pandas as pd
 
 from aupt.errors import InputError, Problems, UsageError
 from aupt.facs import Coding, Times, find_events, sort_aus
-from aupt.formats.corrections import read_corrected, with_table
-from aupt.formats.extent import extent_of
 from aupt.formats.labels import read_labels
-from aupt.formats.recorded import ELAN, EVENTS, FRAMES, beside, nested_results, read_frames
-from aupt.formats.scores import MAX_FRAMES
-from aupt.formats.table import TABLE_SUFFIXES
-from aupt.metrics.agreement import Agreement, Coded, agreement
+from aupt.formats.labels.extent import extent_of
+from aupt.formats.results.corrections import apply_event_table, read_corrected
+from aupt.formats.results.stored import (
+    ELAN,
+    EVENTS,
+    FRAMES,
+    nested_results,
+    read_frames,
+    sibling_path,
+)
+from aupt.formats.scores.signals import MAX_FRAMES
+from aupt.formats.tables.table import TABLE_SUFFIXES
+from aupt.metrics.agreement import Agreement, AUCoding, agreement
 from aupt.progress import Progress
 from aupt.study.members import STUDY_FILE, Study
 from aupt.video.finding import check_fps
@@ -45,17 +52,17 @@ class _Labels:
     """One clip as one of the two coded it."""
 
     coding: Coding | None
-    predicted: Mapping[str, Coded]
+    predicted: Mapping[str, AUCoding]
     """In place of a coding, if the file is a result of aupt's."""
 
-    def of(self, au: str, aus: set[str]) -> Coded | None:
+    def of(self, au: str, aus: set[str]) -> AUCoding | None:
         """A table of events does not say what was looked for, so then that is ``aus``."""
         if self.coding is None:
             return self.predicted.get(au)
         if au not in (aus if self.coding.coded is None else self.coding.coded):
             return None
         phases = self.coding.phases(au)
-        return Coded(phases, find_events(phases))
+        return AUCoding(phases, find_events(phases))
 
 
 def compare_labels(a: Path, b: Path, options: CompareOptions, progress: Progress) -> pd.DataFrame:
@@ -199,7 +206,7 @@ def _label_files(folder: Path, progress: Progress) -> dict[str, Path]:
 
 
 def _is_result(path: Path) -> bool:
-    return path.name.endswith(EVENTS) and beside(_stem(path), FRAMES).exists()
+    return path.name.endswith(EVENTS) and sibling_path(_stem(path), FRAMES).exists()
 
 
 def _read(
@@ -213,18 +220,18 @@ def _read(
     if not _is_result(path):
         return _Labels(read_labels(path, time_s, face, video_path=video), {})
     if corrected:
-        recorded = read_corrected(_stem(path))
+        stored = read_corrected(_stem(path))
     else:
-        recorded = with_table(read_frames(beside(_stem(path), FRAMES)), path)
-    for note in recorded.notes:
+        stored = apply_event_table(read_frames(sibling_path(_stem(path), FRAMES)), path)
+    for note in stored.notes:
         progress.note(note)
-    if len(recorded.time_s) != len(time_s):
-        raise InputError(f"{path}: its video has {len(recorded.time_s)} frames, not {len(time_s)}")
+    if len(stored.time_s) != len(time_s):
+        raise InputError(f"{path}: its video has {len(stored.time_s)} frames, not {len(time_s)}")
     try:
-        estimates = recorded.faces[recorded.number(face)].estimates
+        estimates = stored.faces[stored.number(face)].estimates
     except ValueError as error:
         raise InputError(f"{path}: --{error}") from None
-    return _Labels(None, {au: Coded(own.phases, own.events) for au, own in estimates.items()})
+    return _Labels(None, {au: AUCoding(own.phases, own.events) for au, own in estimates.items()})
 
 
 def _clock(
@@ -232,7 +239,7 @@ def _clock(
 ) -> tuple[Times, bool]:
     """The frames' times, and whether they are real seconds."""
     for file in files:
-        if (frames := beside(_stem(file), FRAMES)).exists():
+        if (frames := sibling_path(_stem(file), FRAMES)).exists():
             return read_frames(frames).time_s, True
     extents = [extent_of(file, video) for file in files]
     fps = options.fps or next((extent.fps for extent in extents if extent.fps), None)

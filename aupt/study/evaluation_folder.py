@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from aupt.formats.atomic import check_writable
-from aupt.formats.recorded import EVENTS, FRAMES
-from aupt.formats.results import events_table, frames_table, write_csv
+from aupt.formats.results.stored import EVENTS, FRAMES
+from aupt.formats.results.tables import events_table, frames_table, write_csv
 from aupt.report.evaluation import Evaluation, TestedClip
 from aupt.study.fileset import FileSet, Writer
 

@@ -17,8 +17,8 @@ from typing import Any
 from aupt.errors import InputError
 from aupt.formats.atomic import atomic_write
 from aupt.formats.clip import Clip, Neutral, Side
-from aupt.formats.recorded import EVENTS, FRAMES, TIMELINE, nested_results
-from aupt.formats.table import column_name
+from aupt.formats.results.stored import EVENTS, FRAMES, TIMELINE, nested_results
+from aupt.formats.tables.table import column_name
 from aupt.study.outputs import HIDDEN, Origin, OutputFolder
 from aupt.video import open_video
 

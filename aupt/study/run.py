@@ -14,9 +14,9 @@ from filelock import FileLock, Timeout
 from aupt.errors import InputError
 from aupt.formats.atomic import check_writable
 from aupt.formats.clip import Clip
-from aupt.formats.corrections import read_corrected
-from aupt.formats.recorded import ELAN, EVENTS, FRAMES, OVERLAY, TIMELINE
-from aupt.formats.results import write_csv
+from aupt.formats.results.corrections import read_corrected
+from aupt.formats.results.stored import ELAN, EVENTS, FRAMES, OVERLAY, TIMELINE
+from aupt.formats.results.tables import write_csv
 from aupt.progress import Progress
 from aupt.report.result import Result
 from aupt.study.fileset import Writer

@@ -7,8 +7,8 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
-from aupt.facs import Estimate, Times, frame_edges, is_cut
-from aupt.formats.results import peak_frame
+from aupt.facs import Estimate, Times, frame_edges, is_truncated
+from aupt.formats.results.tables import peak_frame
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def summarise(time_s: Times, estimate: Estimate, within: NDArray[np.bool_]) -> S
         for event in estimate.events
         if within[event.start]
     }
-    whole = [event for event in peaks if not any(is_cut(event, observed))]
+    whole = [event for event in peaks if not any(is_truncated(event, observed))]
     phased = {
         event: np.diff(edges[[event.start, event.apex[0], event.apex[1] + 1, event.end + 1]])
         for event in whole

@@ -10,11 +10,11 @@ import pandas as pd
 
 from aupt.errors import InputError, Problems
 from aupt.facs import sort_aus
-from aupt.formats.corrections import read_corrected
 from aupt.formats.intervals import Conditions, read_intervals
-from aupt.formats.recorded import EVENTS, Recorded
-from aupt.formats.results import EVENT_COLUMNS, write_csv
-from aupt.formats.table import column_name
+from aupt.formats.results.corrections import read_corrected
+from aupt.formats.results.stored import EVENTS, StoredResult
+from aupt.formats.results.tables import EVENT_COLUMNS, write_csv
+from aupt.formats.tables.table import column_name
 from aupt.progress import Progress
 from aupt.study.fileset import FileSet
 from aupt.study.members import Member, Study, shared_recipe
@@ -79,11 +79,11 @@ def build_tables(study: Study, progress: Progress, intervals: Path | None = None
                 missing.append(member)
                 continue
             with problems.at(intervals or member.name):
-                recorded = read_corrected(study.root / member.name)
-                for note in (*recorded.notes, *_overruns(member.name, recorded, own)):
+                stored = read_corrected(study.root / member.name)
+                for note in (*stored.notes, *_overruns(member.name, stored, own)):
                     progress.note(note)
-                rows[member.name] = list(_rows(member, recorded, own))
-                events.append(_events(member.name, recorded, own))
+                rows[member.name] = list(_rows(member, stored, own))
+                events.append(_events(member.name, stored, own))
             advance(1)
     problems.raise_any()
 
@@ -126,12 +126,12 @@ def _keys(member: Member, condition: str, face: int, au: str) -> dict[str, objec
     return {"video": member.name, "condition": condition, "face": face, "au": au}
 
 
-def _rows(member: Member, recorded: Recorded, conditions: Conditions) -> Iterator[dict]:
+def _rows(member: Member, stored: StoredResult, conditions: Conditions) -> Iterator[dict]:
     for condition, stretches in conditions.items():
-        within = frames_within(recorded.time_s, stretches)
-        for number, face in recorded.faces.items():
+        within = frames_within(stored.time_s, stretches)
+        for number, face in stored.faces.items():
             for au, estimate in face.estimates.items():
-                summary = summarise(recorded.time_s, estimate, within)
+                summary = summarise(stored.time_s, estimate, within)
                 yield _keys(member, condition, number, au) | asdict(summary)
 
 
@@ -143,9 +143,9 @@ def _empty_rows(
             yield from (_keys(member, condition, face, au) for au in aus)
 
 
-def _overruns(name: str, recorded: Recorded, conditions: Conditions) -> Iterator[str]:
+def _overruns(name: str, stored: StoredResult, conditions: Conditions) -> Iterator[str]:
     """Notes on intervals after the video's end. One far past it is a mistake, and an error."""
-    length_s = recorded.time_s[-1]
+    length_s = stored.time_s[-1]
     for condition, stretches in conditions.items():
         end_s = max(end for _, end in stretches)
         if condition and end_s > length_s + max(length_s, _FAR_PAST_S):
@@ -158,10 +158,10 @@ def _overruns(name: str, recorded: Recorded, conditions: Conditions) -> Iterator
             yield f"{name} ends at {length_s:.1f} s, before an interval of {condition!r}"
 
 
-def _events(name: str, recorded: Recorded, conditions: Conditions) -> pd.DataFrame:
+def _events(name: str, stored: StoredResult, conditions: Conditions) -> pd.DataFrame:
     """An event has a row for each condition that it starts in, or one with no condition."""
-    events = recorded.events()
-    masks = {c: frames_within(recorded.time_s, stretches) for c, stretches in conditions.items()}
+    events = stored.events()
+    masks = {c: frames_within(stored.time_s, stretches) for c, stretches in conditions.items()}
     found = [[c for c in masks if masks[c][frame]] or [""] for frame in events["start_frame"]]
     events = events.iloc[np.repeat(np.arange(len(found)), list(map(len, found)))].copy()
     events.insert(0, "video", name)

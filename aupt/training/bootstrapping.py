@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from aupt.facs import Phase, Phases
-from aupt.metrics import auc, deal_folds
+from aupt.metrics import assign_folds, auc
 from aupt.training.corpus import Corpus
 from aupt.training.selection import Mask, capped
 from aupt.training.settings import Settings
@@ -36,7 +36,7 @@ def bootstrapped(
     def drawn(task: Task, rows: Mask, count: int) -> Task:
         return replace(task, rows=capped({task.au: rows}, truth, count, rng))
 
-    part_of = deal_folds(corpus.subjects.tolist(), 3, settings.seed)
+    part_of = assign_folds(corpus.subjects.tolist(), 3, settings.seed)
     part = np.array([part_of[subject] for subject in corpus.subjects.tolist()])
     starts = [drawn(task, task.rows & (part < 2), limit // 2) for task in tasks]
     growing = {

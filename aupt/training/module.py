@@ -134,7 +134,9 @@ class AUModule(ChunkConsumer):
     def on_test_epoch_end(self) -> None:
         all_clips = self.settings.protocol.phase_clips == "all"
         aus = self._inference.model.aus
-        scores = pooled_scores({au: [c.outcome(au, all_clips) for c in self.tested] for au in aus})
+        scores = pooled_scores(
+            {au: [c.prediction(au, all_clips) for c in self.tested] for au in aus}
+        )
         self.log_dict(
             {f"test/{au}/{metric}": value for (au, metric), value in scores.dropna().items()}
         )

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from aupt.data import Batch, CorpusModule
 from aupt.errors import UsageError
-from aupt.formats.scores import Signal
+from aupt.formats.scores.signals import AUSignal
 from aupt.model.events import EventRules
 from aupt.model.segmentation import segment
 from aupt.report.evaluation import Evaluation, TestedClip
@@ -71,7 +71,7 @@ def _test(network: nn.Module, data: CorpusModule, device: torch.device) -> list[
         values = np.full((len(aus), len(clip.time_s)), np.nan)
         values[:, clip.trajectory.observed] = own.T.numpy()
         estimates = {
-            au: segment(Signal(row), clip.time_s, EventRules())
+            au: segment(AUSignal(row), clip.time_s, EventRules())
             for au, row in zip(aus, values, strict=True)
         }
         face = FaceResult.of(clip.trajectory, estimates, "none")

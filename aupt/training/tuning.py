@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 
 from aupt.learn.boosting import Stumps
-from aupt.metrics import auc, deal_folds
+from aupt.metrics import assign_folds, auc
 from aupt.model.classifier import Classifier
 from aupt.training.corpus import Corpus
 from aupt.training.examples import Examples, ExampleStore
@@ -27,7 +27,7 @@ def tune(
     The score is the 2AFC on the task's own rows. An AU's onset and offset share a window, which
     is chosen apart from that of its activation. A task that no split can test stays as it is.
     """
-    fold_of = deal_folds(corpus.subjects.tolist(), settings.search.folds, settings.seed)
+    fold_of = assign_folds(corpus.subjects.tolist(), settings.search.folds, settings.seed)
     folds = np.array([fold_of[subject] for subject in corpus.subjects.tolist()])
     trials = []
     for task in tasks:

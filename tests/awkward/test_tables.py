@@ -67,7 +67,7 @@ def test_the_empty_cells_that_pad_an_ods_do_not_count(tmp_path):
     ids=["repeats", "stray", "damaged"],
 )
 def test_an_ods_is_refused_before_it_is_expanded(tmp_path, monkeypatch, rows, words):
-    monkeypatch.delattr("aupt.formats.workbook.CalamineWorkbook")
+    monkeypatch.delattr("aupt.formats.tables.workbook.CalamineWorkbook")
     with pytest.raises(InputError, match=words):
         read_labels(write_ods(tmp_path / "a.ods", *rows), TIMES)
 
@@ -78,7 +78,7 @@ def test_a_stray_cell_far_from_the_table(tmp_path):
 
 
 def test_a_workbook_that_unpacks_past_the_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr("aupt.formats.workbook.MAX_BYTES", 10**6)
+    monkeypatch.setattr("aupt.formats.tables.workbook.MAX_BYTES", 10**6)
     with pytest.raises(InputError, match="unpacks to more than 1 MB"):
         read_labels(write_workbook(tmp_path / "a.xlsx", {"A1": "x" * 10**6}), TIMES)
 

@@ -12,7 +12,7 @@ from aupt.errors import InputError
 from aupt.features import LPQTOP
 from aupt.formats.labels import read_labels
 from aupt.model.classifier import Classifier
-from aupt.report.selection import Selected
+from aupt.report.selection import SelectedFeatures
 from aupt.study.evaluation_folder import EvaluationFolder, text_writer
 from aupt.study.members import Study
 from tests.corpus import QUICK
@@ -138,7 +138,7 @@ def test_the_map_puts_a_feature_in_its_block_and_plane():
     video[:, 26:34, 46:54] = torch.arange(64, dtype=torch.uint8).reshape(8, 8)
     moved = (descriptor(video)[1] != still).nonzero()[:, 0]
     features = torch.cat([moved, torch.tensor([descriptor.n_features + 5])])
-    selected = Selected.by([Classifier(3, features, features * 0, None, None)], descriptor)
+    selected = SelectedFeatures.by([Classifier(3, features, features * 0, None, None)], descriptor)
     assert selected.blocks.tolist() == [[0, 0, 0], [0, 0, len(moved)]]
     assert selected.shares["geometry"] == 1 / len(features)
     assert selected.shares["XY"] > selected.shares["XT"] + selected.shares["YT"]

@@ -190,7 +190,9 @@ def test_a_latecomer_gets_the_next_number(tracker, large, small):
     assert centres(second).max() < 200
 
 
-def test_few_large_frames_are_held_at_once(tracker):
+@pytest.mark.parametrize(("cores", "limit"), [(1, 16), (2, 32)])
+def test_few_large_frames_are_held_at_once(tracker, threads, cores, limit):
+    threads(cores)
     references, most = [], 0
 
     def frames():
@@ -202,7 +204,7 @@ def test_few_large_frames_are_held_at_once(tracker):
             yield Frame(i / 25, image)
 
     assert sum(len(track) for (track,) in tracker.track(frames())) == 40
-    assert most <= 16
+    assert most <= limit
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ import pytest
 
 from aupt.errors import InputError
 from aupt.facs import Estimate, Event, find_events
-from aupt.formats.corrections import read_corrected
 from aupt.formats.labels import read_labels
 from aupt.formats.manifest import read_manifest
+from aupt.formats.results.corrections import read_corrected
 from tests.formats.labelling import write, write_eaf
 from tests.media import greys, write_video
 from tests.study.cases import edit_elan, summary_of, write_result

@@ -6,9 +6,9 @@ import pytest
 
 from aupt.errors import InputError
 from aupt.facs import Estimate, Event, Level, find_events
-from aupt.formats.facs_string import UNSCORABLE, Code, parse_facs
 from aupt.formats.labels import read_labels
-from aupt.formats.results import events_table, write_csv
+from aupt.formats.labels.facs_string import UNSCORABLE, FacsCode, parse_facs
+from aupt.formats.results.tables import events_table, write_csv
 from tests.formats.labelling import TIMES, graded, shown, write, write_xlsx
 
 FRAMES = "au,start_frame,apex_start_frame,apex_end_frame,end_frame,level,status\n"
@@ -70,12 +70,12 @@ def test_a_score_gives_each_of_its_aus(read):
 @pytest.mark.parametrize(
     ("text", "codes"),
     [
-        ("5d + r12", [Code("AU5", Level.D), Code("AU12R")]),
-        ("AU46L+U14A+AD50", [Code("AU46L"), Code("AU14", Level.A), Code("AU50")]),
-        ("28B", [Code("AU28", Level.B)]),
-        ("B28", [Code("AU28B")]),
-        ("AU28B", [Code("AU28B")]),
-        ("AU12B", [Code("AU12", Level.B)]),
+        ("5d + r12", [FacsCode("AU5", Level.D), FacsCode("AU12R")]),
+        ("AU46L+U14A+AD50", [FacsCode("AU46L"), FacsCode("AU14", Level.A), FacsCode("AU50")]),
+        ("28B", [FacsCode("AU28", Level.B)]),
+        ("B28", [FacsCode("AU28B")]),
+        ("AU28B", [FacsCode("AU28B")]),
+        ("AU12B", [FacsCode("AU12", Level.B)]),
         ("?", [UNSCORABLE]),
     ],
 )

@@ -4,7 +4,7 @@ import pytest
 from aupt.errors import InputError
 from aupt.facs import Estimate, Event
 from aupt.formats.labels import read_labels
-from aupt.formats.results import frames_table, write_csv
+from aupt.formats.results.tables import frames_table, write_csv
 from tests.formats.labelling import TIMES, graded, shown, write
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from aupt.errors import InputError, Problems
-from aupt.formats.inputs import gather_clips
+from aupt.formats.inputs import find_clips
 from aupt.formats.manifest import read_manifest
 from tests.formats.labelling import TIMES, shown, write
 
@@ -86,7 +86,7 @@ def test_the_events_predicted_for_the_right_side_are_its_labels(read):
 def test_inputs_are_taken_once_and_never_share_a_name(tmp_path):
     paths = [write(tmp_path / name, "") for name in ("x/a.mp4", "x/a.avi", "y/A.mp4", "x/z/a.mp4")]
     manifest, problems = write(tmp_path / "y" / "m.csv", "video\n../x/a.mp4\nA.mp4"), Problems()
-    clips = gather_clips([tmp_path / "x", manifest, tmp_path / "no.csv"], None, problems)
+    clips = find_clips([tmp_path / "x", manifest, tmp_path / "no.csv"], None, problems)
     assert sorted(clip.video.path.resolve() for clip in clips) == sorted(paths)
     assert len({clip.name.casefold() for clip in clips}) == 4
     assert problems == [f"{tmp_path / 'no.csv'}: no such file or directory"]
@@ -96,6 +96,6 @@ def test_a_manifests_row_prevails_over_a_bare_path_and_a_second_row_is_a_problem
     video, problems = write(tmp_path / "a.mp4", ""), Problems()
     write(tmp_path / "results" / "a.overlay.mp4", "")
     manifest = write(tmp_path / "m.csv", "video,subject\na.mp4,1\na.mp4,2")
-    (clip,) = gather_clips([tmp_path, manifest, video], None, problems)
+    (clip,) = find_clips([tmp_path, manifest, video], None, problems)
     assert clip.subject == "1"
     assert problems == [f"{manifest}, row 3: a.mp4 is listed already in {manifest}, row 2"]

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from aupt.errors import InputError
-from aupt.formats.openface import is_openface_header, read_openface
-from aupt.formats.pyfeat import is_pyfeat_header, read_pyfeat
-from aupt.formats.wide_table import WideTable
+from aupt.formats.scores.openface import is_openface_header, read_openface
+from aupt.formats.scores.pyfeat import is_pyfeat_header, read_pyfeat
+from aupt.formats.tables.numeric import NumericTable
 
 FRAMES = np.arange(60)
 OUTLINE = {0: (-60, 0), 8: (0, 80), 16: (60, 0), 19: (-30, -40), 24: (30, -40)}
@@ -32,7 +32,7 @@ def pyfeat(x, value, score=0.99):
 
 
 def read_file(path):
-    table = WideTable(path, lambda row: is_openface_header(row) or is_pyfeat_header(row), "AUs")
+    table = NumericTable(path, lambda row: is_openface_header(row) or is_pyfeat_header(row), "AUs")
     return (read_openface if is_openface_header(table.columns) else read_pyfeat)(table, 25)
 
 

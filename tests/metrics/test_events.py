@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from aupt.facs import Estimate, Event
-from aupt.metrics import Outcome, match_events
+from aupt.metrics import ClipPrediction, match_events
 from aupt.metrics.measures import SubjectMetrics
 
 
@@ -16,8 +16,10 @@ def measured(labels, events, judge_phases=True):
     """``labels`` has a character per frame of 0.1 s."""
     truth = np.array(["?.oaf".index(letter) - 1 for letter in labels], np.int8)
     estimate = Estimate(np.zeros(len(truth)), tuple(events), np.zeros(len(truth)))
-    outcome = Outcome("a", np.arange(len(truth)) / 10, truth, truth * 0, estimate, judge_phases)
-    return SubjectMetrics([outcome], ["a"]).measures(np.ones((1, 1))).iloc[0]
+    prediction = ClipPrediction(
+        "a", np.arange(len(truth)) / 10, truth, truth * 0, estimate, judge_phases
+    )
+    return SubjectMetrics([prediction], ["a"]).measures(np.ones((1, 1))).iloc[0]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import pytest
 
 from aupt.errors import UsageError
 from aupt.facs import Estimate, Event, find_events
-from aupt.model.events import EventRules, observed_stretches, settle_events
+from aupt.model.events import EventRules, observed_stretches, postprocess_events
 
 
 def settled(text, **rules):
@@ -11,7 +11,9 @@ def settled(text, **rules):
     phases = np.array([int(character) for character in text.replace("?", "0")], np.int8)
     time_s = np.arange(len(text)) / 10
     stretches = observed_stretches(time_s, np.array(list(text)) != "?")
-    return settle_events(phases, time_s, stretches, lambda e: (e.start,) * 2, EventRules(**rules))
+    return postprocess_events(
+        phases, time_s, stretches, lambda e: (e.start,) * 2, EventRules(**rules)
+    )
 
 
 def test_an_event_goes_on_through_a_short_gap_and_is_cut_by_a_long_one():

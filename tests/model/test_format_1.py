@@ -1,4 +1,4 @@
-"""A model of format 1 opens, and gives what it gave, in every release. Never remake these files."""
+"""A stored model opens, and gives what it gave, in every release. Never remake these files."""
 
 from pathlib import Path
 
@@ -10,9 +10,10 @@ import aupt
 DATA = Path(__file__).parents[1] / "data"
 
 
-def test_format_1_gives_the_values_it_always_did():
+@pytest.mark.parametrize("version", [1, 2])  # The same model, so the same values.
+def test_each_format_gives_the_values_it_always_did(version):
     clip = DATA / "corpus" / "videos" / "Black_F_1-1.mp4"
-    frames = aupt.predict(clip, model=DATA / "model-v1.aupt").frames
+    frames = aupt.predict(clip, model=DATA / f"model-v{version}.aupt").frames
     stored = pd.read_csv(DATA / "model-v1.csv")
     for column in stored:
         if column.endswith("_phase"):

@@ -144,12 +144,12 @@ def test_the_command_shows_it_and_clears_only_its_own_files(job, aupt_cli, tmp_p
     assert not cache_folder().exists()
     job("ab")
     theirs = {cache_folder() / name for name in ("my.faces", "my.lock", f"{KEY}.txt")}
-    for path in (*theirs, beside := tmp_path / f"{KEY}.faces"):
+    for path in (*theirs, neighbour := tmp_path / f"{KEY}.faces"):
         path.write_text("mine")
     assert "Videos:  2" in aupt_cli("cache").out
     assert "Deleted 915.0 kB" in aupt_cli("cache", "--clear").out
     assert set(cache_folder().iterdir()) == theirs
-    assert beside.exists()
+    assert neighbour.exists()
 
 
 def test_the_command_needs_no_torch():

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from aupt.facs import Estimate, Event
-from aupt.formats.results import write_csv
+from aupt.formats.results.tables import write_csv
 from aupt.report.result import FaceResult, Result
 
 SMILES = (

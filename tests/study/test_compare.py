@@ -4,8 +4,8 @@ import pytest
 from sklearn.metrics import cohen_kappa_score, f1_score
 
 from aupt.facs import Phase, find_events
-from aupt.formats.corrections import read_corrected
-from aupt.metrics.agreement import Coded, agreement
+from aupt.formats.results.corrections import read_corrected
+from aupt.metrics.agreement import AUCoding, agreement
 from tests.study.cases import edit_elan, write_paper_case
 
 FRAMES = "au,start_frame,apex_start_frame,apex_end_frame,end_frame,status\n"
@@ -33,7 +33,7 @@ def test_kappa_and_f1_are_those_of_scikit_learn(seed):
     rng = np.random.default_rng(seed)
     a = rng.integers(-1, 4, (3, 60)).repeat(4, 1).astype(np.int8)
     b = np.where(rng.random(a.shape) < 0.7, a, np.roll(a, 3, 1))
-    coded = [[Coded(row, find_events(row)) for row in rows] for rows in (a, b)]
+    coded = [[AUCoding(row, find_events(row)) for row in rows] for rows in (a, b)]
     found = agreement((np.arange(240.0), *pair) for pair in zip(*coded, strict=True))
     known = (a != Phase.UNKNOWN) & (b != Phase.UNKNOWN)
     assert found.kappa == pytest.approx(cohen_kappa_score(a[known] > 0, b[known] > 0))

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import f1_score
 
-from aupt.formats.scores import Signal
+from aupt.formats.scores.signals import AUSignal
 from aupt.model.events import EventRules
 from aupt.model.segmentation import segment
 from tests.study.cases import summary_of
@@ -62,7 +62,7 @@ def test_recovers_trapezoids_under_noise(rest, height, noise, graded):
     rng = np.random.default_rng(1)
     values, phases = trapezoids(rng, 40)
     noisy = (rest + height * values + rng.normal(0, noise, len(values))).clip(0, 1)
-    found = segment(Signal(noisy, graded), np.arange(len(values)) / 30, EventRules())
+    found = segment(AUSignal(noisy, graded), np.arange(len(values)) / 30, EventRules())
     assert len(found.events) == 40
     assert f1_score(phases, found.phases, average=None).min() >= 0.85
 
@@ -74,7 +74,7 @@ def test_any_signal_gives_ordered_events_on_observed_frames(seed):
     values = rng.random(length).repeat(rng.integers(1, 6, length)).round(seed % 3)
     values[rng.random(len(values)) < 0.1] = np.nan
     time_s = np.arange(len(values)) / rng.choice([5, 30])
-    events = segment(Signal(values, seed % 2 == 0), time_s, EventRules()).events
+    events = segment(AUSignal(values, seed % 2 == 0), time_s, EventRules()).events
     corners = np.array([[e.start, *e.apex, e.end] for e in events], int).reshape(-1, 4)
     assert (np.diff(corners.ravel()) >= 0).all()
     assert (corners[1:, 0] > corners[:-1, 3]).all()

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from aupt.facs import Estimate, Event, find_events
-from aupt.formats.corrections import read_corrected
 from aupt.formats.labels import read_labels
+from aupt.formats.results.corrections import read_corrected
 from tests.study.cases import drop_event, edit_elan, summary_of, write_paper_case, write_result
 
 

@@ -34,11 +34,11 @@ def test_the_same_seed_gives_the_same_file(aupt_cli, tmp_path):
         "features=lbp selection=random selection.random_frames=100 svm.kernel=rbf svm.C=auto",
         "features=lpq svm.kernel=poly regions=false intensity.levels=5 intensity.guided=false",
         "intensity.classifier=svm shape_weight=0",
-        "selection=bootstrap fps=12.5",
+        "selection=bootstrap fps=12.5 aus=[25]",
     ],
 )
 def test_each_method_learns_what_holds_for_other_people(overrides):
-    settings = [*QUICK, "aus=[25]", "folds=3", "features.blocks=[5,5]", *overrides.split()]
+    settings = [*QUICK, "folds=3", "features.blocks=[5,5]", *overrides.split()]
     # Chance is 0.5. Appearance alone, learned from four people, reaches little more than this.
     assert aupt.evaluate(MANIFEST, overrides=settings).scores.wide.loc["AU25", "auc"] > 0.7
 
@@ -60,10 +60,10 @@ def test_labels_without_phases_or_levels_still_train(tmp_path):
     scores = evaluation.scores.wide.loc["AU12"]
     assert scores["event_f1"] > 0.9
     assert min(scores["f1_onset"], scores["f1_apex"], scores["f1_offset"]) > 0.5
-    for outcome in evaluation.outcomes("AU12"):
-        assert outcome.estimate.level_scores is None
-        assert np.median(outcome.estimate.intensity[outcome.truth == Phase.APEX]) > np.median(
-            outcome.estimate.intensity[outcome.truth == Phase.NEUTRAL]
+    for prediction in evaluation.predictions("AU12"):
+        assert prediction.estimate.level_scores is None
+        assert np.median(prediction.estimate.intensity[prediction.truth == Phase.APEX]) > np.median(
+            prediction.estimate.intensity[prediction.truth == Phase.NEUTRAL]
         )
 
 

@@ -19,8 +19,8 @@ from aupt.data.databases.database import (
 )
 from aupt.errors import InputError, Problems
 from aupt.facs import Coding, Level, Phase, Times, parse_au
-from aupt.formats.canvas import Canvas
 from aupt.formats.clip import Clip
+from aupt.formats.labels.builder import CodingBuilder
 from aupt.video import Video, open_video
 
 _FOLDS = folds_of(
@@ -87,15 +87,15 @@ class Bp4d(DatabaseModule):
             for number, values in zip(table[0, 1:], rows.T, strict=True)
             if 0 < number <= _LAST_AU and (values != 9).any()
         }
-        canvas = Canvas(len(time_s), columns, Phase.UNKNOWN)
+        builder = CodingBuilder(len(time_s), columns, Phase.UNKNOWN)
         for au, values in columns.items():
             states = [Phase.NEUTRAL, Phase.ACTIVE]
-            canvas.paint(au, frames, np.select([values == 0, values == 1], states, Phase.UNKNOWN))
+            builder.paint(au, frames, np.select([values == 0, values == 1], states, Phase.UNKNOWN))
         for file in graded:
             if (au := parse_au(file.stem.split("_")[-1])) in columns:
                 frames, rows = self._located(video, read_numbers(file, 2))
-                canvas.levels[au][frames] = np.where(rows[:, 0] <= Level.E, rows[:, 0].clip(0), 0)
-        return canvas.coding()
+                builder.levels[au][frames] = np.where(rows[:, 0] <= Level.E, rows[:, 0].clip(0), 0)
+        return builder.coding()
 
     def _located(self, video: Video, rows: NDArray[np.int64]) -> tuple[NDArray, NDArray]:
         """The frames and the values of the rows that have an image."""

@@ -9,17 +9,17 @@ from pydantic import NonNegativeInt
 
 from aupt.data.base import Rate
 from aupt.data.databases.database import DatabaseModule, parse_aus, read_numbers
-from aupt.data.databases.scores import parse_facs_leniently
+from aupt.data.databases.facs_scores import parse_facs_leniently
 from aupt.errors import InputError, Problems
 from aupt.facs import EVERY_AU, Coding, Event, Level, Phase, Segment, Times, parse_au
 from aupt.formats.clip import Clip
-from aupt.formats.event_table import event_segments
-from aupt.formats.facs_string import Code
-from aupt.formats.table import read_grids
+from aupt.formats.labels.event_table import event_segments
+from aupt.formats.labels.facs_string import FacsCode
+from aupt.formats.tables.table import read_grids
 from aupt.video import open_video
 
 _SHEET = "*FACS codes*.xls*"
-_Scores = dict[str, Callable[[], list[Code]]]
+_Scores = dict[str, Callable[[], list[FacsCode]]]
 
 
 @dataclass(eq=False, kw_only=True)
@@ -84,7 +84,7 @@ class CohnKanade(DatabaseModule):
                 scores[f"S{int(subject):03d}/{int(session):03d}"] = codes.copy
         return scores
 
-    def _labels(self, codes: Callable[[], list[Code]], time_s: Times) -> Coding:
+    def _labels(self, codes: Callable[[], list[FacsCode]], time_s: Times) -> Coding:
         last = len(time_s) - 1
         segments = [part for code in codes() for part in event_segments(code, Event(last, last))]
         if self.neutral_frames < last:
@@ -92,9 +92,9 @@ class CohnKanade(DatabaseModule):
         return Coding(len(time_s), tuple(segments))
 
 
-def _read_codes(path: Path) -> list[Code]:
+def _read_codes(path: Path) -> list[FacsCode]:
     """An intensity of 0 means present, but not graded."""
     rows = read_numbers(path, 2)[:, :2].tolist()
     if any(not 0 <= level <= Level.E for _, level in rows):
         raise InputError(f"{path}: an intensity is not from 0 to 5")
-    return [Code(parse_au(number), Level(level)) for number, level in rows if number]
+    return [FacsCode(parse_au(number), Level(level)) for number, level in rows if number]

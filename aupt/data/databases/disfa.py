@@ -12,8 +12,8 @@ from aupt.data.databases.database import DatabaseModule, folds_of, parse_aus, re
 from aupt.data.databases.finding import find
 from aupt.errors import InputError, Problems
 from aupt.facs import Coding, Level, Phase, Times, parse_au
-from aupt.formats.canvas import Canvas
 from aupt.formats.clip import Clip
+from aupt.formats.labels.builder import CodingBuilder
 from aupt.video import open_video
 
 _FOLDS = folds_of(
@@ -62,11 +62,11 @@ class Disfa(DatabaseModule):
         files = {parse_au(p.stem.split("_")[-1]): p for p in find(folder, "*_au[0-9]*.txt")}
         if not files:
             raise InputError(f"{folder}: holds no labels, named like {folder.name}_au12.txt")
-        canvas = Canvas(len(time_s), files, Phase.UNKNOWN)
+        builder = CodingBuilder(len(time_s), files, Phase.UNKNOWN)
         for au, path in files.items():
             rows = read_numbers(path, 2)
             numbers, levels = rows[self.rows_in_video(path, rows[:, 0] - 1, len(time_s)), :2].T
             phases = np.where(levels >= self.active_from, Phase.ACTIVE, Phase.NEUTRAL)
             valid = (levels >= 0) & (levels <= Level.E)
-            canvas.paint(au, numbers[valid] - 1, phases[valid], levels[valid])
-        return canvas.coding()
+            builder.paint(au, numbers[valid] - 1, phases[valid], levels[valid])
+        return builder.coding()

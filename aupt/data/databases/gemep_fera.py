@@ -12,8 +12,8 @@ from aupt.data.databases.database import DatabaseModule, parse_aus, read_numbers
 from aupt.data.databases.finding import find
 from aupt.errors import Problems
 from aupt.facs import Coding, Phase, Times
-from aupt.formats.canvas import Canvas
 from aupt.formats.clip import Clip
+from aupt.formats.labels.builder import CodingBuilder
 from aupt.video import open_video
 
 _CODED = (1, 2, 4, 6, 7, 10, 12, 15, 17, 18, 25, 26)
@@ -57,10 +57,10 @@ class GemepFera(DatabaseModule):
     def _labels(self, path: Path, time_s: Times) -> Coding:
         rows = read_numbers(path, max(_CODED) + 1)
         rows = rows[self.rows_in_video(path, np.arange(len(rows)), len(time_s))]
-        canvas, speech = Canvas(len(time_s), self.usual_aus, Phase.UNKNOWN), rows[:, -1] > 0
+        builder, speech = CodingBuilder(len(time_s), self.usual_aus, Phase.UNKNOWN), rows[:, -1] > 0
         for number in _CODED:
             phases = np.where(rows[:, number - 1] > 0, Phase.ACTIVE, Phase.NEUTRAL)
             if self.mask_speech and number >= 10:
                 phases[speech] = Phase.UNKNOWN
-            canvas.paint(f"AU{number}", slice(len(rows)), phases)
-        return canvas.coding()
+            builder.paint(f"AU{number}", slice(len(rows)), phases)
+        return builder.coding()

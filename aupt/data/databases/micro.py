@@ -9,13 +9,13 @@ from typing import ClassVar
 
 from aupt.data.base import Rate
 from aupt.data.databases.database import DatabaseModule, images_of, parse_aus
+from aupt.data.databases.facs_scores import parse_facs_leniently
 from aupt.data.databases.finding import PathIndex
-from aupt.data.databases.scores import parse_facs_leniently
 from aupt.errors import InputError, Problems
 from aupt.facs import Coding, Event, Times
 from aupt.formats.clip import Clip
-from aupt.formats.event_table import event_segments
-from aupt.formats.table import Row, read_table
+from aupt.formats.labels.event_table import event_segments
+from aupt.formats.tables.table import Row, read_table
 from aupt.video import Video, open_video
 
 _POINTS = ("onset_frame", "apex_frame", "offset_frame")

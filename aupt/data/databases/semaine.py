@@ -10,9 +10,9 @@ from aupt.data.databases.database import DatabaseModule, folds_of, parse_aus, re
 from aupt.data.databases.finding import find
 from aupt.errors import InputError, Problems
 from aupt.facs import Coding, Phase, Times
-from aupt.formats.canvas import Canvas
 from aupt.formats.clip import Clip
-from aupt.formats.elan_tiers import read_tiers
+from aupt.formats.labels.builder import CodingBuilder
+from aupt.formats.labels.elan_tiers import read_tiers
 from aupt.formats.manifest import read_manifest
 from aupt.video import open_video
 
@@ -76,9 +76,9 @@ class Semaine(DatabaseModule):
         if len(coded) != 2 or coded[0] > min(coded[1], length):
             raise InputError(f"{path}: expected the first and last coded frame, of {length}")
         tiers = [tier for tier in read_tiers(find(folder, "*.eaf")[0]) if tier.name[2:].isdecimal()]
-        canvas = Canvas(length, (tier.au for tier in tiers), Phase.NEUTRAL)
+        builder = CodingBuilder(length, (tier.au for tier in tiers), Phase.NEUTRAL)
         for tier in tiers:
             for own in tier.annotations:
                 first, last = (int(s * self.label_fps + 1e-9) for s in (own.start_s, own.end_s))
-                canvas.paint(tier.au, slice(max(first - 1, 0), last), Phase.ACTIVE)
-        return canvas.coding().within(coded[0] - 1, coded[1] - 2 + self.range_includes_end)
+                builder.paint(tier.au, slice(max(first - 1, 0), last), Phase.ACTIVE)
+        return builder.coding().within(coded[0] - 1, coded[1] - 2 + self.range_includes_end)

@@ -11,8 +11,8 @@ from aupt.data.databases.database import DatabaseModule, images_of, parse_aus, r
 from aupt.data.databases.finding import find
 from aupt.errors import InputError, Problems
 from aupt.facs import Coding, Level, Phase, Times
-from aupt.formats.canvas import Canvas
 from aupt.formats.clip import Clip
+from aupt.formats.labels.builder import CodingBuilder
 from aupt.video import Video, open_video
 
 _CODED = parse_aus("4 6 7 9 10 12 15 20 25 26 27 43")
@@ -58,7 +58,7 @@ class Unbc(DatabaseModule):
         ]
         if not any(own):
             raise InputError(f"{folder}: no file is named after an image of {video.path}")
-        canvas = Canvas(len(time_s), _CODED, Phase.UNKNOWN)
+        builder = CodingBuilder(len(time_s), _CODED, Phase.UNKNOWN)
         for frame, path in enumerate(own):
             if path:
                 given = {f"AU{n}": level for n, level in read_numbers(path, 2)[:, :2].tolist()}
@@ -67,5 +67,5 @@ class Unbc(DatabaseModule):
                         active, level = au in given, 0
                     else:
                         active = (level := min(given.get(au, 0), Level.E)) >= self.active_from
-                    canvas.paint(au, frame, Phase.ACTIVE if active else Phase.NEUTRAL, level)
-        return canvas.coding()
+                    builder.paint(au, frame, Phase.ACTIVE if active else Phase.NEUTRAL, level)
+        return builder.coding()

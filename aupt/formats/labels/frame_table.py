@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from aupt.errors import InputError, Problems
 from aupt.facs import Coding, Level, Phase, Segment, Times, frame_edges, parse_au, runs
-from aupt.formats.canvas import Canvas, parse_state
-from aupt.formats.event_table import frame_at
-from aupt.formats.facs_string import UNSCORABLE, parse_facs
-from aupt.formats.table import Table
+from aupt.formats.labels.builder import CodingBuilder, parse_state
+from aupt.formats.labels.event_table import frame_at
+from aupt.formats.labels.facs_string import UNSCORABLE, parse_facs
+from aupt.formats.tables.table import Table
 
 _TIME_COLUMNS = ("frame", "frame_from_1", "time_s")
 _AU_COLUMN = re.compile(r"((?:a[ud]_?)?\d+[lrtb]?)(?:_(phase|active|level|intensity))?")
@@ -49,22 +49,22 @@ def read_frame_table(table: Table, time_s: Times) -> Coding:
                 raise InputError(f"{table.path}: {table.titles[other]} and {title} are both {au}")
     if not columns:
         return _read_facs_column(table, frames, len(time_s))
-    problems, canvas = Problems(), Canvas(len(time_s), columns, Phase.UNKNOWN)
+    problems, builder = Problems(), CodingBuilder(len(time_s), columns, Phase.UNKNOWN)
     for au, kinds in columns.items():
         with problems.at(table.path):
-            canvas.paint(au, frames, *_read_au(table, kinds))
+            builder.paint(au, frames, *_read_au(table, kinds))
     problems.raise_any()
-    if max(levels.max() for levels in canvas.levels.values()) == Level.A:
-        _ungrade_binary_columns(table, columns, canvas)
+    if max(levels.max() for levels in builder.levels.values()) == Level.A:
+        _ungrade_binary_columns(table, columns, builder)
     plain = [kinds[""] for kinds in columns.values() if "" in kinds]
     if any(not row[column] for row in table.rows for column in plain) and not any(
-        (phases == Phase.NEUTRAL).any() for phases in canvas.phases.values()
+        (phases == Phase.NEUTRAL).any() for phases in builder.phases.values()
     ):
         raise InputError(
             f"{table.path}: there are empty cells and no 0. An empty cell means not coded;"
             " write 0 where an AU is absent"
         )
-    return canvas.coding()
+    return builder.coding()
 
 
 def _parse_heading(column: str) -> tuple[str, str] | None:
@@ -76,12 +76,12 @@ def _parse_heading(column: str) -> tuple[str, str] | None:
 
 
 def _ungrade_binary_columns(
-    table: Table, columns: dict[str, dict[str, str]], canvas: Canvas
+    table: Table, columns: dict[str, dict[str, str]], builder: CodingBuilder
 ) -> None:
     """In a table of only 0 and 1, a 1 says that the AU is there, not that it is weak."""
     for au, kinds in columns.items():
         if set(kinds) == {""} and not any("a" in row[kinds[""]].lower() for row in table.rows):
-            canvas.levels[au][:] = Level.UNGRADED
+            builder.levels[au][:] = Level.UNGRADED
 
 
 def _read_au(table: Table, kinds: dict[str, str]) -> tuple[NDArray[np.int8], NDArray[np.int8]]:

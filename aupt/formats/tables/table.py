@@ -17,9 +17,9 @@ from defusedxml import DefusedXmlException
 from python_calamine import CalamineError
 
 from aupt.errors import InputError, Problems
-from aupt.formats.cells import parse_integer, parse_seconds
 from aupt.formats.files import read_bytes
-from aupt.formats.workbook import read_sheets
+from aupt.formats.tables.cells import parse_integer, parse_seconds
+from aupt.formats.tables.workbook import read_sheets
 
 SPREADSHEET_SUFFIXES = {".ods", ".xls", ".xlsm", ".xlsx"}
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt", *SPREADSHEET_SUFFIXES}

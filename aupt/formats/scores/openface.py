@@ -7,17 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aupt.facs import Times, frame_period, parse_au, sort_aus
-from aupt.formats.people import CONFIDENT, Detections, Rows, find_people
-from aupt.formats.scores import (
-    ScoredFace,
-    Scores,
-    Signal,
+from aupt.formats.scores.people import CONFIDENT, Detections, Rows, find_people
+from aupt.formats.scores.signals import (
+    AUSignal,
+    FaceScores,
+    ImportedScores,
     Values,
     by_frame,
     check_distinct,
     frame_numbers,
 )
-from aupt.formats.wide_table import WideTable
+from aupt.formats.tables.numeric import NumericTable
 
 _AU = re.compile(r"au\d\d?_[rc]")
 _OUTLINE = [f"{axis}_{point}" for axis in "xy" for point in (0, 8, 16, 19, 24)]
@@ -34,7 +34,7 @@ def is_openface_header(columns: Collection[str]) -> bool:
     return any(map(_AU.fullmatch, columns))
 
 
-def read_openface(table: WideTable, fps: float | None) -> Scores:
+def read_openface(table: NumericTable, fps: float | None) -> ImportedScores:
     """Read each person's AU intensities from OpenFace's output for one video.
 
     An AU without an intensity (``AU28_r``) is read from its presence (``AU28_c``).
@@ -75,11 +75,11 @@ def read_openface(table: WideTable, fps: float | None) -> Scores:
         for au in sort_aus(aus):
             graded = aus[au].endswith("_r")
             values = (cells[aus[au]][rows] / (_MAX_INTENSITY if graded else 1)).clip(0, 1)
-            signals[au] = Signal(by_frame(values, frames[rows], len(time_s)), graded)
+            signals[au] = AUSignal(by_frame(values, frames[rows], len(time_s)), graded)
         typical_x = float(np.median(places[rows, 0])) if np.isfinite(places).all(1).any() else None
         own_boxes = by_frame(boxes[rows], frames[rows], len(time_s))
-        faces[number] = ScoredFace(signals, own_boxes, typical_x)
-    return Scores(time_s, faces, (*time_notes, *notes, *_check_scale(intensities)))
+        faces[number] = FaceScores(signals, own_boxes, typical_x)
+    return ImportedScores(time_s, faces, (*time_notes, *notes, *_check_scale(intensities)))
 
 
 def _people(

@@ -7,9 +7,9 @@ import numpy as np
 
 from aupt.errors import Problems
 from aupt.facs import frame_period
-from aupt.formats.elan_tiers import read_tiers
-from aupt.formats.event_table import POINTS, is_event_header
-from aupt.formats.labels import label_table
+from aupt.formats.labels.elan_tiers import read_tiers
+from aupt.formats.labels.event_table import POINTS, is_event_header
+from aupt.formats.labels.read import label_table
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from xml.etree.ElementTree import Element
 
 from aupt.errors import InputError, Problems
 from aupt.facs import describe_au, parse_au
-from aupt.formats.elan_media import time_offset_ms
 from aupt.formats.files import read_xml
+from aupt.formats.labels.elan_media import time_offset_ms
 
 _FACE = re.compile(r"\(face (\w+)\)")
 _AU = re.compile(
@@ -27,7 +27,7 @@ _PHASE_VALUE = re.compile(r"\b(onset|apex|offset)\b", re.IGNORECASE)
 Span = tuple[float, float]
 
 
-class Role(IntEnum):
+class TierRole(IntEnum):
     """What a tier says about its AU. Each refines those before it."""
 
     EVENTS = 0
@@ -35,8 +35,8 @@ class Role(IntEnum):
     LEVELS = 2
 
 
-_ROLE_WORDS = dict.fromkeys(("phase", "phases"), Role.PHASES)
-_ROLE_WORDS |= dict.fromkeys(("intensity", "intensities", "level", "levels"), Role.LEVELS)
+_ROLE_WORDS = dict.fromkeys(("phase", "phases"), TierRole.PHASES)
+_ROLE_WORDS |= dict.fromkeys(("intensity", "intensities", "level", "levels"), TierRole.LEVELS)
 
 
 @dataclass(frozen=True, order=True)
@@ -56,7 +56,7 @@ class Tier:
     au: str
     face: str
     """As in the name "AU12 (face 1)", or empty."""
-    role: Role | None
+    role: TierRole | None
     """None if the name has an AU, but also words that aupt does not understand."""
     annotations: tuple[Annotation, ...] = ()
 
@@ -134,7 +134,7 @@ def _interpret(element: Element, parent: Tier | None) -> Tier | None:
     if not match:
         if not parent or not (roles or has_phases):
             return None
-        return Tier(name, parent.au, face, Role.PHASES if has_phases else min(roles))
+        return Tier(name, parent.au, face, TierRole.PHASES if has_phases else min(roles))
     try:
         au = parse_au(match["au"] + match["side"])
         if sides := [_SIDES[word] for word in words if word in _SIDES and describe_au(au)]:
@@ -143,9 +143,9 @@ def _interpret(element: Element, parent: Tier | None) -> Tier | None:
         return Tier(name, match[0].upper(), face, None)
     rest = [word for word in words if word not in {*_SIDES, *_ROLE_WORDS, *_PRESENCE_WORDS}]
     if parent and parent.au == au and (has_phases or not (rest or roles)):
-        return Tier(name, au, face, Role.PHASES)
+        return Tier(name, au, face, TierRole.PHASES)
     understood = all(_is_in_name(word, au, match.re is _AU) for word in rest)
-    return Tier(name, au, face, min(roles, default=Role.EVENTS) if understood else None)
+    return Tier(name, au, face, min(roles, default=TierRole.EVENTS) if understood else None)
 
 
 def _is_in_name(word: str, au: str, has_prefix: bool) -> bool:

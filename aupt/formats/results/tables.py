@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from aupt.facs import SCALES, Estimate, Event, Level, Phase, Times, is_cut
-from aupt.formats.event_table import POINTS
+from aupt.facs import SCALES, Estimate, Event, Level, Phase, Times, is_truncated
+from aupt.formats.labels.event_table import POINTS
 
 PLACEMENT = ("face_x", "face_y", "face_size", "yaw", "pitch", "roll")
 PHASE_NAMES = [phase.name.lower() for phase in Phase if Phase.NEUTRAL <= phase <= Phase.OFFSET]
@@ -91,7 +91,7 @@ def events_table(
                     estimate.intensity[peak].round(3),
                     level_name(grades[au, event]) if grades else level,
                     np.fmax.reduce(estimate.score[event.frames]).round(6),
-                    any(is_cut(event, observed)),
+                    any(is_truncated(event, observed)),
                 )
             )
     rows.sort(key=lambda row: row[2])

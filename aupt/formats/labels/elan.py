@@ -9,9 +9,9 @@ import numpy as np
 
 from aupt.errors import InputError, Problems
 from aupt.facs import Coding, Level, Phase, Phases, Times, frame_edges, nearest, runs
-from aupt.formats.canvas import Canvas, parse_state
-from aupt.formats.choosing import Face, choose_face
-from aupt.formats.elan_tiers import Annotation, Role, Tier, read_tiers
+from aupt.formats.labels.builder import CodingBuilder, parse_state
+from aupt.formats.labels.elan_tiers import Annotation, Tier, TierRole, read_tiers
+from aupt.formats.labels.selection import Face, choose_face
 
 _SLACK_S = 0.25
 """ELAN's time line is as long as the sound, which can outlast the last picture."""
@@ -45,8 +45,8 @@ def read_elan(
             " AU12, AU12 phase or AU12 intensity, or add the word 'notes' to have it skipped"
         )
     problems, edges = Problems(), frame_edges(time_s)
-    canvas = Canvas(len(time_s), (tier.au for tier in tiers), Phase.NEUTRAL)
-    for au in canvas.phases:
+    builder = CodingBuilder(len(time_s), (tier.au for tier in tiers), Phase.NEUTRAL)
+    for au in builder.phases:
         place = f"{path}, tier {au}"
         layers = _layers([tier for tier in tiers if tier.au == au])
         events = []
@@ -56,24 +56,26 @@ def read_elan(
                     problems.append(f"{place} at {after.start_s:g} s: annotations overlap")
             for annotation in annotations:
                 with problems.at(f"{place} at {annotation.start_s:g} s"):
-                    frames = _paint(canvas, au, role, annotation, edges)
-                    events += [frames] if role == Role.EVENTS else []
-        for frames in events if Role.PHASES in layers else ():
-            _complete_phases(canvas.phases[au][frames])
+                    frames = _paint(builder, au, role, annotation, edges)
+                    events += [frames] if role == TierRole.EVENTS else []
+        for frames in events if TierRole.PHASES in layers else ():
+            _complete_phases(builder.phases[au][frames])
     problems.raise_any()
-    return canvas.coding()
+    return builder.coding()
 
 
-def _layers(tiers: list[Tier]) -> dict[Role, list[Annotation]]:
+def _layers(tiers: list[Tier]) -> dict[TierRole, list[Annotation]]:
     """One AU's annotations in order, by role. Without a tier of events, the next role is that."""
-    by_role: dict[Role, list[Annotation]] = defaultdict(list)
+    by_role: dict[TierRole, list[Annotation]] = defaultdict(list)
     for tier in tiers:
-        by_role[tier.role or Role.EVENTS] += tier.annotations
+        by_role[tier.role or TierRole.EVENTS] += tier.annotations
     first = min(by_role)
-    return {Role.EVENTS if r == first else r: sorted(by_role[r]) for r in sorted(by_role)}
+    return {TierRole.EVENTS if r == first else r: sorted(by_role[r]) for r in sorted(by_role)}
 
 
-def _paint(canvas: Canvas, au: str, role: Role, annotation: Annotation, edges: Times) -> slice:
+def _paint(
+    builder: CodingBuilder, au: str, role: TierRole, annotation: Annotation, edges: Times
+) -> slice:
     """Add what an annotation says to what the earlier roles said, and return its frames."""
     phase, level = _state(annotation.value)
     if annotation.start_s < 0 and annotation.end_s <= 0:
@@ -81,11 +83,11 @@ def _paint(canvas: Canvas, au: str, role: Role, annotation: Annotation, edges: T
             raise ValueError("the annotation ends before the video's first frame")
         return slice(0)
     frames = _frames(annotation, edges)
-    phases, levels = canvas.phases[au][frames], canvas.levels[au][frames]
-    if role == Role.EVENTS:
+    phases, levels = builder.phases[au][frames], builder.levels[au][frames]
+    if role == TierRole.EVENTS:
         phases[:], levels[:] = phase, level
         return frames
-    if role == Role.PHASES:
+    if role == TierRole.PHASES:
         phases[phases == Phase.NEUTRAL if phase == Phase.ACTIVE else phases >= 0] = phase
     if level:
         levels[:] = level

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aupt.facs import runs
-from aupt.formats.scores import Values
+from aupt.formats.scores.signals import Values
 
 Rows = NDArray[np.int64]
 

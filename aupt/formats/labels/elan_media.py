@@ -16,7 +16,7 @@ from urllib.parse import unquote
 from xml.etree.ElementTree import Element, SubElement
 
 from aupt.errors import InputError
-from aupt.formats.choosing import video_key
+from aupt.formats.labels.selection import video_key
 from aupt.video.file import VideoFile
 from aupt.video.finding import VIDEO_SUFFIXES
 

@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 
 from aupt.errors import InputError
 from aupt.formats.files import reading
-from aupt.formats.table import column_name
+from aupt.formats.tables.table import column_name
 
 _LINES_ABOVE_HEADER = 30
 _LONGEST_HEADER = 100_000
 
 
-class WideTable:
+class NumericTable:
     """A large CSV file, of which chosen columns are read as arrays.
 
     Creating it reads only the header.

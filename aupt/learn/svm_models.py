@@ -102,10 +102,10 @@ class IntersectionMachine:
         return (torch.cat(sums) + self.bias).to(X.dtype)
 
 
-Machine = KernelMachine | IntersectionMachine
+SVM = KernelMachine | IntersectionMachine
 
 
-def build_machines(X: Tensor, beta: Tensor, bias: Tensor, kernel: Kernel) -> list[Machine]:
+def build_machines(X: Tensor, beta: Tensor, bias: Tensor, kernel: Kernel) -> list[SVM]:
     """Turn solutions of the dual problem into the smallest SVMs that give their decision values.
 
     Args:
@@ -132,7 +132,7 @@ def build_machines(X: Tensor, beta: Tensor, bias: Tensor, kernel: Kernel) -> lis
     return [KernelMachine(kernel, *part, b) for part, b in zip(parts, bias.tolist(), strict=True)]
 
 
-def _piecewise_linear(X: Tensor, beta: Tensor, bias: Tensor) -> list[Machine]:
+def _piecewise_linear(X: Tensor, beta: Tensor, bias: Tensor) -> list[SVM]:
     """As sum(beta) = 0, sum(beta min(x, s)) starts at 0 and its slope falls by beta at each s."""
     used = beta.any(0)
     used[0] = True  # Every feature needs a knot, even in a constant machine.
@@ -145,7 +145,7 @@ def _piecewise_linear(X: Tensor, beta: Tensor, bias: Tensor) -> list[Machine]:
     first = (starts % order.shape[1] == 0).nonzero()[:, 0]
     widths = knots.double().diff(prepend=knots[:1]).index_fill_(0, first, 0)
 
-    machines: list[Machine] = []
+    machines: list[SVM] = []
     for bends, b in zip(sums.T, bias.tolist(), strict=True):
         rises = (bends - bends.cumsum(0)).mul_(widths).cumsum(0)
         keep = (bends != 0).index_fill_(0, first, True).nonzero()[:, 0]

@@ -7,9 +7,16 @@ import numpy as np
 import pandas as pd
 
 from aupt.facs import parse_au, sort_aus
-from aupt.formats.people import Detections, find_people
-from aupt.formats.scores import ScoredFace, Scores, Signal, Values, by_frame, frame_numbers
-from aupt.formats.wide_table import WideTable
+from aupt.formats.scores.people import Detections, find_people
+from aupt.formats.scores.signals import (
+    AUSignal,
+    FaceScores,
+    ImportedScores,
+    Values,
+    by_frame,
+    frame_numbers,
+)
+from aupt.formats.tables.numeric import NumericTable
 
 MIN_FACE_SCORE = 0.5
 """py-feat's default threshold for a detection."""
@@ -22,7 +29,7 @@ def is_pyfeat_header(columns: Collection[str]) -> bool:
     return "frame" in columns and any(map(_AU.fullmatch, columns))
 
 
-def read_pyfeat(table: WideTable, fps: float | None) -> Scores:
+def read_pyfeat(table: NumericTable, fps: float | None) -> ImportedScores:
     """Read each person's AU probabilities from py-feat's output for one video.
 
     Args:
@@ -62,12 +69,12 @@ def read_pyfeat(table: WideTable, fps: float | None) -> Scores:
     for number, rows in people.items():
         own = by_frame(np.hstack([boxes[rows], values[rows]]), frames[rows], length)
         own = _fill_skipped(own, step)
-        signals = {au: Signal(column) for au, column in zip(aus, own.T[3:], strict=True)}
+        signals = {au: AUSignal(column) for au, column in zip(aus, own.T[3:], strict=True)}
         typical_x = float(np.median(boxes[rows, 0])) if has_boxes and len(rows) else None
-        faces[number] = ScoredFace(signals, own[:, :3], typical_x)
+        faces[number] = FaceScores(signals, own[:, :3], typical_x)
     if step > 1:
         notes.append(f"has only one frame in {step}; those between are interpolated")
-    return Scores(np.arange(length) / fps, faces, tuple(notes))
+    return ImportedScores(np.arange(length) / fps, faces, tuple(notes))
 
 
 def _fill_skipped(values: Values, step: int) -> Values:

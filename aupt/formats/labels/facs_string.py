@@ -13,7 +13,7 @@ _NOT_VISIBLE = {f"AU{number}" for number in range(70, 75)}
 
 
 @dataclass(frozen=True, slots=True)
-class Code:
+class FacsCode:
     """One AU of a FACS score, with its level. It is ``unknown`` if it could not be scored."""
 
     au: str
@@ -21,10 +21,10 @@ class Code:
     unknown: bool = False
 
 
-UNSCORABLE = Code(EVERY_AU, unknown=True)
+UNSCORABLE = FacsCode(EVERY_AU, unknown=True)
 
 
-def parse_facs(text: str) -> list[Code]:
+def parse_facs(text: str) -> list[FacsCode]:
     """Split a FACS score into its AUs.
 
     ``0`` has none. ``?`` and the visibility codes 70 to 74 give ``UNSCORABLE``, which makes every
@@ -40,12 +40,12 @@ def parse_facs(text: str) -> list[Code]:
     return list(dict.fromkeys(_code(part) for part in parts if part.casefold() not in _NEUTRAL))
 
 
-def _code(text: str) -> Code:
+def _code(text: str) -> FacsCode:
     if text == "?":
         return UNSCORABLE
     # A final B is an intensity, but for the bottom lip's suck as aupt itself writes it.
     if text.upper() == "AU28B":
-        return Code("AU28B")
+        return FacsCode("AU28B")
     try:
         match = _CODE.fullmatch(text)
         au = parse_au(match["au"] + (match["side"] or "") if match else text)
@@ -54,4 +54,4 @@ def _code(text: str) -> Code:
             f"{text!r} is not an Action Unit; write one like AU12, or a score like 1+2+L12C"
         ) from None
     assert match
-    return UNSCORABLE if au in _NOT_VISIBLE else Code(au, parse_level(match["level"] or ""))
+    return UNSCORABLE if au in _NOT_VISIBLE else FacsCode(au, parse_level(match["level"] or ""))

@@ -14,7 +14,7 @@ Values = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
-class Signal:
+class AUSignal:
     """The scores of one AU of one face over time."""
 
     values: Values
@@ -24,10 +24,10 @@ class Signal:
 
 
 @dataclass(frozen=True)
-class ScoredFace:
+class FaceScores:
     """One person's AU scores, and where their face was."""
 
-    signals: Mapping[str, Signal]
+    signals: Mapping[str, AUSignal]
     """By AU."""
     boxes: Values
     """(T, 3) the centre's x and y and the face's size in pixels, or NaN where not known."""
@@ -36,11 +36,11 @@ class ScoredFace:
 
 
 @dataclass(frozen=True)
-class Scores:
+class ImportedScores:
     """All that was read from one file of scores."""
 
     time_s: Times
-    faces: Mapping[int, ScoredFace]
+    faces: Mapping[int, FaceScores]
     """By number. There is at least one, even if it was never found."""
     notes: tuple[str, ...] = ()
     """What the user should know about the file. Each follows the file's name in a message."""

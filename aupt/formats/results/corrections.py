@@ -18,16 +18,23 @@ from aupt.facs import (
     Segment,
     Times,
     frame_edges,
-    is_cut,
+    is_truncated,
     parse_target,
     split_target,
 )
-from aupt.formats.elan import read_elan
-from aupt.formats.elan_media import DIGEST_PROPERTY, read_property
-from aupt.formats.event_table import is_event_header, read_event_table
 from aupt.formats.files import read_xml
-from aupt.formats.recorded import ELAN, EVENTS, FRAMES, Recorded, beside, read_frames
-from aupt.formats.table import SPREADSHEET_SUFFIXES, Row, read_table
+from aupt.formats.labels.elan import read_elan
+from aupt.formats.labels.elan_media import DIGEST_PROPERTY, read_property
+from aupt.formats.labels.event_table import is_event_header, read_event_table
+from aupt.formats.results.stored import (
+    ELAN,
+    EVENTS,
+    FRAMES,
+    StoredResult,
+    read_frames,
+    sibling_path,
+)
+from aupt.formats.tables.table import SPREADSHEET_SUFFIXES, Row, read_table
 
 _MAX_PHASE_GAP_S = 0.2
 """Phases this close are one event: dragging a border in ELAN leaves a gap to its neighbour."""
@@ -36,7 +43,7 @@ Labels = Mapping[tuple[int, str], Sequence[Segment]]
 """Segments by face and AU."""
 
 
-def read_corrected(stem: Path) -> Recorded:
+def read_corrected(stem: Path) -> StoredResult:
     """Read a video's result, with any corrections that a coder made to its events.
 
     The events come from ``NAME.events.csv`` or from ``NAME.eaf``, whichever was edited.
@@ -47,12 +54,12 @@ def read_corrected(stem: Path) -> Recorded:
     Raises:
         InputError: If a file cannot be read, or both were edited and now disagree.
     """
-    table, elan = beside(stem, EVENTS), beside(stem, ELAN)
-    frames = read_frames(beside(stem, FRAMES))
-    from_table = with_table(frames, table)
+    table, elan = sibling_path(stem, EVENTS), sibling_path(stem, ELAN)
+    frames = read_frames(sibling_path(stem, FRAMES))
+    from_table = apply_event_table(frames, table)
     # A spreadsheet program offers to save the table in its own format instead.
     for copy in filter(Path.exists, map(table.with_suffix, sorted(SPREADSHEET_SUFFIXES))):
-        if with_table(frames, copy).digest() != from_table.digest():
+        if apply_event_table(frames, copy).digest() != from_table.digest():
             raise InputError(
                 f"{copy}: its events differ from those of {table.name}, and aupt reads only that"
                 " file; save your changes as that CSV file, or move the spreadsheet away"
@@ -74,7 +81,7 @@ def read_corrected(stem: Path) -> Recorded:
     )
 
 
-def with_table(frames: Recorded, path: Path) -> Recorded:
+def apply_event_table(frames: StoredResult, path: Path) -> StoredResult:
     """Add the events of the ``events.csv`` at ``path`` to a result from ``read_frames``.
 
     Raises:
@@ -97,7 +104,7 @@ def with_table(frames: Recorded, path: Path) -> Recorded:
     return _with_labels(frames, labels, path)
 
 
-def _targets(row: Row, frames: Recorded) -> list[tuple[int, str]]:
+def _targets(row: Row, frames: StoredResult) -> list[tuple[int, str]]:
     """The faces and AUs that a row applies to. A row without an AU applies to all AUs."""
     face = frames.number(row.integer("face"))
     aus = frames.faces[face].estimates
@@ -108,7 +115,7 @@ def _targets(row: Row, frames: Recorded) -> list[tuple[int, str]]:
     return [(face, au)]
 
 
-def _elan_labels(frames: Recorded, path: Path) -> Labels:
+def _elan_labels(frames: StoredResult, path: Path) -> Labels:
     labels: dict[tuple[int, str], list[Segment]] = {}
     for number, face in frames.faces.items():
         coding = read_elan(path, frames.time_s, number)
@@ -136,7 +143,7 @@ def _merged_segments(coding: Coding, au: str) -> Iterator[Segment]:
     yield from merged
 
 
-def _with_labels(frames: Recorded, labels: Labels, path: Path) -> Recorded:
+def _with_labels(frames: StoredResult, labels: Labels, path: Path) -> StoredResult:
     faces, edges = {}, frame_edges(frames.time_s)
     for number, face in frames.faces.items():
         estimates, unknown = {}, {}
@@ -153,14 +160,14 @@ def _with_labels(frames: Recorded, labels: Labels, path: Path) -> Recorded:
                 events.append(event := _event(parts))
                 grades[au, event] = max(part.level for part in parts)
                 lacks_apex = event.apex is None and parts[0].phase != Phase.ACTIVE
-                if lacks_apex and not any(is_cut(event, ~np.isnan(score))):
+                if lacks_apex and not any(is_truncated(event, ~np.isnan(score))):
                     raise InputError(
                         f"{path}: the {parts[0].phase.name.lower()} of {au} at"
                         f" {edges[event.start]:.2f} s has no apex; add one, or delete it"
                     )
             estimates[au] = Estimate(score, tuple(events), estimate.intensity)
         faces[number] = replace(face, estimates=estimates, grades=grades, unknown=unknown)
-    return Recorded(frames.time_s, faces)
+    return StoredResult(frames.time_s, faces)
 
 
 def _group_into_events(segments: Iterable[Segment], edges: Times) -> Iterator[list[Segment]]:

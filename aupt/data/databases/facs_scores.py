@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from aupt.formats.facs_string import UNSCORABLE, Code, parse_facs
+from aupt.formats.labels.facs_string import UNSCORABLE, FacsCode, parse_facs
 
 
-def parse_facs_leniently(text: str, place: str, notes: set[str]) -> Iterator[Code]:
+def parse_facs_leniently(text: str, place: str, notes: set[str]) -> Iterator[FacsCode]:
     """Parse a FACS score such as ``1+2+L12C``, without failing on the parts that are unclear.
 
     Args:
@@ -23,4 +23,4 @@ def parse_facs_leniently(text: str, place: str, notes: set[str]) -> Iterator[Cod
         except ValueError:
             numbers = re.findall(r"[1-9]\d?", part)
             notes.add(f"{place}: {part.strip()!r} is no plain score, so it counts as unknown")
-            yield from [Code(f"AU{number}", unknown=True) for number in numbers] or [UNSCORABLE]
+            yield from [FacsCode(f"AU{number}", unknown=True) for number in numbers] or [UNSCORABLE]

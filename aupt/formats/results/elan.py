@@ -5,8 +5,8 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 from aupt.facs import Phase, Segment, Times, frame_edges
-from aupt.formats.elan_media import link_video
-from aupt.formats.results import level_name
+from aupt.formats.labels.elan_media import link_video
+from aupt.formats.results.tables import level_name
 
 _TYPE = "phase"
 _HEAD = {

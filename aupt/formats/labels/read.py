@@ -7,12 +7,12 @@ from pathlib import Path
 
 from aupt.errors import InputError, Problems
 from aupt.facs import Coding, Times
-from aupt.formats.choosing import Face, choose_face, video_key
-from aupt.formats.elan import read_elan
-from aupt.formats.event_table import POINTS, is_event_header, read_event_table
 from aupt.formats.files import read_bytes
-from aupt.formats.frame_table import is_frame_header, read_frame_table
-from aupt.formats.table import Row, Table, read_table
+from aupt.formats.labels.elan import read_elan
+from aupt.formats.labels.event_table import POINTS, is_event_header, read_event_table
+from aupt.formats.labels.frame_table import is_frame_header, read_frame_table
+from aupt.formats.labels.selection import Face, choose_face, video_key
+from aupt.formats.tables.table import Row, Table, read_table
 
 _EXPECTED = (
     "au, start_frame and end_frame (or start_s and end_s), or with frame and a column per AU"

@@ -10,21 +10,21 @@ import pandas as pd
 
 from aupt.errors import InputError
 from aupt.facs import Estimate, Event, Level, Phase, Segment, Times, parse_target
-from aupt.formats.canvas import Canvas
-from aupt.formats.elan_export import write_elan
-from aupt.formats.elan_media import DIGEST_PROPERTY
-from aupt.formats.event_table import event_segments
-from aupt.formats.facs_string import Code
-from aupt.formats.results import PLACEMENT, events_table
-from aupt.formats.scores import Values, by_frame, frame_numbers
-from aupt.formats.wide_table import WideTable
+from aupt.formats.labels.builder import CodingBuilder
+from aupt.formats.labels.elan_media import DIGEST_PROPERTY
+from aupt.formats.labels.event_table import event_segments
+from aupt.formats.labels.facs_string import FacsCode
+from aupt.formats.results.elan import write_elan
+from aupt.formats.results.tables import PLACEMENT, events_table
+from aupt.formats.scores.signals import Values, by_frame, frame_numbers
+from aupt.formats.tables.numeric import NumericTable
 
 FRAMES, EVENTS, ELAN = ".frames.csv", ".events.csv", ".eaf"
 TIMELINE, OVERLAY = ".timeline.png", ".overlay.mp4"
 
 
 @dataclass(frozen=True)
-class RecordedFace:
+class StoredFace:
     """One face's stored scores and events, by AU."""
 
     boxes: Values
@@ -37,16 +37,16 @@ class RecordedFace:
 
     def segments(self, au: str) -> Sequence[Segment]:
         """An AU's events and unknown stretches as segments, in order and without overlap."""
-        canvas = Canvas(len(self.boxes), [au], Phase.NEUTRAL)
+        builder = CodingBuilder(len(self.boxes), [au], Phase.NEUTRAL)
         events = self.estimates[au].events
-        own = [s for e in events for s in event_segments(Code(au, self.grades[au, e]), e)]
+        own = [s for e in events for s in event_segments(FacsCode(au, self.grades[au, e]), e)]
         for segment in [*own, *self.unknown[au]]:
-            canvas.paint(au, slice(segment.start, segment.end + 1), segment.phase, segment.level)
-        return canvas.coding().segments
+            builder.paint(au, slice(segment.start, segment.end + 1), segment.phase, segment.level)
+        return builder.coding().segments
 
 
 @dataclass(frozen=True)
-class Recorded:
+class StoredResult:
     """One video's result, read back from its files by ``read_frames`` or ``read_corrected``.
 
     Attributes:
@@ -56,7 +56,7 @@ class Recorded:
     """
 
     time_s: Times
-    faces: Mapping[int, RecordedFace]
+    faces: Mapping[int, StoredFace]
     notes: tuple[str, ...] = ()
 
     def number(self, face: int | None) -> int:
@@ -103,7 +103,7 @@ class Recorded:
         }
 
 
-def beside(stem: Path, suffix: str) -> Path:
+def sibling_path(stem: Path, suffix: str) -> Path:
     """The path of a result's file: ``results/p01`` and ``.eaf`` give ``results/p01.eaf``."""
     return stem.with_name(stem.name + suffix)
 
@@ -113,13 +113,13 @@ def nested_results(root: Path) -> list[Path]:
     return [folder.parent for folder in root.glob("*/**/.aupt")]
 
 
-def read_frames(path: Path) -> Recorded:
+def read_frames(path: Path) -> StoredResult:
     """Read the scores and boxes of a ``frames.csv``. The result has no events yet.
 
     Raises:
         InputError: If the file cannot be read, or rows are missing.
     """
-    table = WideTable(path, {"frame", "time_s", "face"}.issubset, "frame, time_s and face")
+    table = NumericTable(path, {"frame", "time_s", "face"}.issubset, "frame, time_s and face")
     columns = [name.removesuffix("_score") for name in table.columns if name.endswith("_score")]
     measures = [f"{column}_{kind}" for column in columns for kind in ("score", "intensity")]
     cells = table.read(["frame", "time_s", "face", *PLACEMENT[:3], *measures], [])
@@ -136,5 +136,5 @@ def read_frames(path: Path) -> Recorded:
             parse_target(column.replace("_", "+")): Estimate(score, (), intensity)
             for column, score, intensity in zip(columns, own.T[3::2], own.T[4::2], strict=True)
         }
-        faces[int(number)] = RecordedFace(own[:, :3], estimates)
-    return Recorded(time_s, faces)
+        faces[int(number)] = StoredFace(own[:, :3], estimates)
+    return StoredResult(time_s, faces)

@@ -16,8 +16,8 @@ from aupt.facs import (
     nearest,
     parse_level,
 )
-from aupt.formats.facs_string import Code, parse_facs
-from aupt.formats.table import Row, Table
+from aupt.formats.labels.facs_string import FacsCode, parse_facs
+from aupt.formats.tables.table import Row, Table
 
 POINTS = ("start", "apex_start", "apex_end", "end")
 
@@ -27,7 +27,7 @@ class _RowEvent:
     """One AU's event, with the table row that it came from."""
 
     row: Row
-    code: Code
+    code: FacsCode
     event: Event
     combined: bool
     """Whether its row has other AUs too. AU1+2 may overlap AU1: a model can have both."""
@@ -38,7 +38,7 @@ class _RowEvent:
         return self.code.unknown, not self.combined, self.code.au
 
 
-def event_segments(code: Code, event: Event) -> Iterator[Segment]:
+def event_segments(code: FacsCode, event: Event) -> Iterator[Segment]:
     """Split an event into a segment per phase.
 
     The code's level goes to the apex, or to the whole event if it has no phases. An unknown code
@@ -140,10 +140,10 @@ def _parse_row(row: Row, edges: Times) -> list[_RowEvent]:
         raise ValueError(f"status is {row['status']!r}; write unknown or leave it empty")
     apex = None if apex_start is None or apex_end is None else (apex_start, apex_end)
     level = parse_level(row.value("level") or row.value("peak_level") or row.value("intensity"))
-    codes = [Code(EVERY_AU)] if status and not row["au"] else parse_facs(row["au"])
+    codes = [FacsCode(EVERY_AU)] if status and not row["au"] else parse_facs(row["au"])
     if any(level and code.level not in (level, Level.UNGRADED) for code in codes):
         raise ValueError(f"{row['au']} and the level {level.name} disagree; clear one of the two")
-    codes = [Code(code.au, code.level or level, code.unknown or bool(status)) for code in codes]
+    codes = [FacsCode(code.au, code.level or level, code.unknown or bool(status)) for code in codes]
     return [_RowEvent(row, code, Event(start, end, apex), len(codes) > 1) for code in codes]
 
 

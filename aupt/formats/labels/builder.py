@@ -13,7 +13,7 @@ Frames = int | slice | NDArray[np.int64]
 _PHASES = {phase.name.lower(): phase for phase in Phase} | {"none": Phase.NEUTRAL}
 
 
-class Canvas:
+class CodingBuilder:
     """A phase and a level for each AU in each frame, to be filled in and turned into a ``Coding``.
 
     Args:

@@ -1,0 +1,1 @@
+"""Reading the AU scores of other programs: OpenFace and py-feat."""
