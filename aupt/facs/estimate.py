@@ -25,6 +25,11 @@ class Estimate:
     """(T,) from 0 to 1: how strong the AU is, if it is active."""
     level_scores: NDArray[np.float64] | None = None
     """(T, levels) how well each level fits, if the detector knows levels."""
+    asymmetry: NDArray[np.float64] | None = None
+    """(T,) from -1 (only the person's right) to 1 (only their left), and 0 outside events.
+
+    It is None if the AU has no sides, or the detector does not know them.
+    """
 
     @property
     def observed(self) -> NDArray[np.bool_]:

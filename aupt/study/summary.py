@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aupt.facs import Estimate, Times, frame_edges, is_truncated
-from aupt.formats.results.tables import peak_frame
+from aupt.formats.results.tables import peak_asymmetry, peak_frame
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Summary:
     mean_duration_s: float | None = None
     mean_peak_intensity: float | None = None
     mean_onset_speed_per_s: float | None = None
+    mean_abs_asymmetry: float | None = None
 
 
 def frames_within(time_s: Times, stretches: Sequence[tuple[float, float]]) -> NDArray[np.bool_]:
@@ -70,6 +71,7 @@ def summarise(time_s: Times, estimate: Estimate, within: NDArray[np.bool_]) -> S
         mean_onset_speed_per_s=_mean(
             peaks[event] / onset for event, (onset, _, _) in phased.items() if onset
         ),
+        mean_abs_asymmetry=_mean(abs(peak_asymmetry(event, estimate)) for event in peaks),
     )
 
 

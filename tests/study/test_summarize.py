@@ -39,7 +39,9 @@ def test_summary_is_the_one_worked_out_on_paper(study, aupt_cli):
             "mean_duration_s": (2 + 1.4) / 2,
             "mean_peak_intensity": (0.9 + 0.5 + 0.8 + 0.2) / 4,
             "mean_onset_speed_per_s": (0.5 / 0.5 + 0.8 / 0.2) / 2,
-        }
+            "mean_abs_asymmetry": np.nan,
+        },
+        nan_ok=True,
     )
     assert summary.loc["AU45", "events":"active_share"].tolist() == [0, 0, 0, 0]
     assert summary.loc["AU45", "mean_onset_s":].isna().all()

@@ -11,7 +11,6 @@ from aupt.errors import InputError, Problems
 from aupt.facs import (
     EVERY_AU,
     Coding,
-    Estimate,
     Event,
     Level,
     Phase,
@@ -165,7 +164,7 @@ def _with_labels(frames: StoredResult, labels: Labels, path: Path) -> StoredResu
                         f"{path}: the {parts[0].phase.name.lower()} of {au} at"
                         f" {edges[event.start]:.2f} s has no apex; add one, or delete it"
                     )
-            estimates[au] = Estimate(score, tuple(events), estimate.intensity)
+            estimates[au] = replace(estimate, score=score, events=tuple(events))
         faces[number] = replace(face, estimates=estimates, grades=grades, unknown=unknown)
     return StoredResult(frames.time_s, faces)
 

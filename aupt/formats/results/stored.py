@@ -30,6 +30,7 @@ class StoredFace:
     boxes: Values
     """(T, 3) the face's x, y and size."""
     estimates: Mapping[str, Estimate]
+    """Their asymmetry is NaN outside the model's own events, as it was not measured there."""
     grades: Mapping[tuple[str, Event], Level] = field(default_factory=dict)
     """The level of each event, by AU and event."""
     unknown: Mapping[str, Sequence[Segment]] = field(default_factory=dict)
@@ -121,7 +122,9 @@ def read_frames(path: Path) -> StoredResult:
     """
     table = NumericTable(path, {"frame", "time_s", "face"}.issubset, "frame, time_s and face")
     columns = [name.removesuffix("_score") for name in table.columns if name.endswith("_score")]
+    sided = [column for column in columns if f"{column}_asymmetry" in table.columns]
     measures = [f"{column}_{kind}" for column in columns for kind in ("score", "intensity")]
+    measures += [f"{column}_{kind}" for column in sided for kind in ("active", "asymmetry")]
     cells = table.read(["frame", "time_s", "face", *PLACEMENT[:3], *measures], [])
     frames, faces = frame_numbers(cells["frame"]), {}
     time_s = np.full(frames.max() + 1, np.nan)
@@ -132,9 +135,17 @@ def read_frames(path: Path) -> StoredResult:
         rows, missing = cells["face"] == number, np.full(len(frames), np.nan)
         values = np.stack([cells.get(name, missing) for name in (*PLACEMENT[:3], *measures)], 1)
         own = by_frame(values[rows], frames[rows], len(time_s))
+        signals = dict(zip(measures, own.T[3:], strict=True))
         estimates = {
-            parse_target(column.replace("_", "+")): Estimate(score, (), intensity)
-            for column, score, intensity in zip(columns, own.T[3::2], own.T[4::2], strict=True)
+            parse_target(column.replace("_", "+")): _estimate(column, signals) for column in columns
         }
         faces[int(number)] = StoredFace(own[:, :3], estimates)
     return StoredResult(time_s, faces)
+
+
+def _estimate(column: str, signals: Mapping[str, Values]) -> Estimate:
+    if (asymmetry := signals.get(f"{column}_asymmetry")) is not None:
+        # The 0 outside events would make every event that a coder adds look symmetric.
+        asymmetry = np.where(signals[f"{column}_active"] == 1, asymmetry, np.nan)
+    score, intensity = signals[f"{column}_score"], signals[f"{column}_intensity"]
+    return Estimate(score, (), intensity, asymmetry=asymmetry)

@@ -22,6 +22,7 @@ EVENT_COLUMNS = {
     "peak_level": "object",
     "score": "float64",
     "truncated": "int64",
+    "peak_asymmetry": "float64",
 }
 _FORMULA = re.compile(r"(?![+-][\d.,]*\Z)\s*[=+\-@]|[\t\r]")
 
@@ -41,6 +42,7 @@ def frames_table(
         tracked: (T,) whether the face was found.
         placement: (T, 6) its box and head pose, in the order of ``PLACEMENT``.
         estimates: By AU. Each gives a score, active, phase, intensity and level column.
+            Those that have sides also give an asymmetry column, at the end of the table.
     """
     shown = np.where(tracked[:, None], placement.astype(float).round(1), np.nan)
     columns: dict[str, object] = {
@@ -60,6 +62,10 @@ def frames_table(
             f"{au}_intensity": estimate.intensity.round(3),
             f"{au}_level": pd.Categorical.from_codes(levels, names, ordered=True),
         }
+    # These come last, so that an AU's five columns lie in the same place with and without sides.
+    for au, estimate in estimates.items():
+        if estimate.asymmetry is not None:
+            columns[f"{au}_asymmetry"] = _rounded_asymmetry(estimate.asymmetry)
     return pd.DataFrame(columns)
 
 
@@ -92,6 +98,7 @@ def events_table(
                     level_name(grades[au, event]) if grades else level,
                     np.fmax.reduce(estimate.score[event.frames]).round(6),
                     any(is_truncated(event, observed)),
+                    peak_asymmetry(event, estimate),
                 )
             )
     rows.sort(key=lambda row: row[2])
@@ -107,7 +114,31 @@ def events_table(
 def peak_frame(event: Event, estimate: Estimate) -> int:
     """The strongest frame of the apex or, if phases were not coded, of the whole event."""
     first, last = event.apex or (event.start, event.end)
-    return first + int(np.nan_to_num(estimate.intensity[first : last + 1], nan=-1).argmax())
+    return first + _strongest(estimate.intensity[first : last + 1])
+
+
+def peak_asymmetry(event: Event, estimate: Estimate) -> float:
+    """The asymmetry at an event's peak, or NaN if none was measured in the event.
+
+    A coder can move the peak to a frame whose asymmetry was not measured. Then the value comes
+    from the strongest of the event's frames that have one.
+    """
+    if estimate.asymmetry is None:
+        return np.nan
+    frame, frames = peak_frame(event, estimate), np.arange(event.start, event.end + 1)
+    measured = frames[~np.isnan(estimate.asymmetry[frames])]
+    if len(measured) and frame not in measured:
+        frame = measured[_strongest(estimate.intensity[measured])]
+    return float(_rounded_asymmetry(estimate.asymmetry[frame]))
+
+
+def _strongest(intensity: NDArray[np.float64]) -> int:
+    # Rounded as in frames.csv, so that a result has the same peaks when it is read back.
+    return int(np.nan_to_num(intensity.round(3), nan=-1).argmax())
+
+
+def _rounded_asymmetry(asymmetry: NDArray[np.float64]) -> NDArray[np.float64]:
+    return asymmetry.round(3) + 0.0  # Adding 0 turns -0.0 into 0.0.
 
 
 def level_name(level: Level) -> str | None:
