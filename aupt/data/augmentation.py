@@ -12,6 +12,12 @@ _BORDER = 24
 
 
 class Augmentation:
+    """Randomly moves, brightens and mirrors a window of faces.
+
+    Args:
+        targets: The AUs that are learned. If one has a side, as AU46L, nothing is mirrored.
+    """
+
     def __init__(self, targets: Sequence[str]) -> None:
         from torchvision.transforms import v2  # It is slow to import, and few runs need it.
 
@@ -33,5 +39,5 @@ class Augmentation:
         )
 
     def __call__(self, faces: Tensor) -> Tensor:
-        """(window, 200, 200) uint8. A transform draws once for all images of a batch."""
+        """Change all frames of ``faces``, (window, 200, 200) uint8, in the same way."""
         return self._transform(faces[:, None])[:, 0]

@@ -35,7 +35,7 @@ Part = Literal["train", "val", "test", "predict"]
 
 _VALIDATION_FOLDS = 5
 _IMPORTED_NS = time.time_ns()
-"""Loaders read straight from the cache, so one data module must not evict another's faces."""
+"""No cache entry that was used since then is evicted: another data module may be reading it."""
 
 
 class ChunkConsumer(LightningModule, ABC):
@@ -60,7 +60,7 @@ class CorpusModule(LightningDataModule, ABC):
         aus: The targets. By default the database's usual AUs, or all in the labels.
         folds: A number, or "loso" for one subject each. By default the corpus's own, or five.
         test_fold: The name of the fold to test on. By default the first.
-        seed: It deals the subjects into folds.
+        seed: Fixes how subjects are assigned to folds.
         window: The frames in a window of a ``Batch``.
         levels: The intensity levels of a ``Batch``, 3 or 5.
         augment: Whether training windows are moved, lit and mirrored at random.
@@ -93,7 +93,7 @@ class CorpusModule(LightningDataModule, ABC):
     batch_size: int = 32
     num_workers: int = 0
     notes: set[str] = field(default_factory=set, init=False, repr=False)
-    """The oddities that reading has met and put up with."""
+    """Warnings about the corpus, collected while it is read."""
 
     usual_aus: ClassVar[tuple[str, ...] | None] = None
     """The AUs that published results use, if there is such a set."""
@@ -153,7 +153,7 @@ class CorpusModule(LightningDataModule, ABC):
         return self.usual_aus or sort_aus(au for clip in self.labelled for au in clip.coding.aus)
 
     def read(self, problems: Problems, cache: FaceCache | None = None) -> list[LabelledClip]:
-        """Return the clips that are in order, and add the faults of the others to ``problems``."""
+        """Return the usable clips, and add the faults of the others to ``problems``."""
         (clips, unlisted), labelled, found = self._listing, [], Problems()
         for clip, time_s in zip(clips, read_timestamps(clips, cache, self.progress), strict=True):
             if isinstance(time_s, Problems):
@@ -244,12 +244,15 @@ class CorpusModule(LightningDataModule, ABC):
         self.tracked_clips()
 
     def train_dataloader(self) -> DataLoader[Any]:
+        """The training subjects: shuffled windows, or whole clips for an ``AUModule``."""
         return self._loader("train")
 
     def val_dataloader(self) -> DataLoader[Any]:
+        """The windows of the validation subjects. It is empty for an ``AUModule``."""
         return self._loader("val")
 
     def test_dataloader(self) -> DataLoader[Any]:
+        """The test subjects: windows in order, or whole clips for an ``AUModule``."""
         return self._loader("test")
 
     def predict_dataloader(self) -> DataLoader[Any]:

@@ -20,7 +20,7 @@ class Inspection:
     summary: str
     subjects: pd.DataFrame
     aus: pd.DataFrame
-    """Both tables cover the clips that are in order."""
+    """Both tables cover only the clips without faults."""
     remarks: list[str]
     problems: Problems
 

@@ -34,7 +34,7 @@ def read_timestamps(
 def fill_cache(clips: Sequence[Clip], cache: FaceCache, runner: Runner, progress: Progress) -> None:
     """Track the clips that are not in the cache yet.
 
-    Jobs that run at once share the work: each first passes over the videos that another has begun.
+    Jobs that run at once share the work: each first skips the videos that another has begun.
     """
     for wait in (False, True):
         missing = [clip for clip in clips if cache.timestamps(clip.video, clip.faces) is None]

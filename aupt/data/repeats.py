@@ -12,9 +12,9 @@ from aupt.video.folder import FrameFolder
 
 
 def find_repeats(clips: Iterable[Clip]) -> Iterator[tuple[Clip, Clip]]:
-    """Each clip with an earlier one of the same bytes, unless they are its left and right face.
+    """Yield each clip whose video has the same bytes as an earlier clip's, with that earlier clip.
 
-    Only files of equal size are read.
+    The left and the right face of one video are no repeat. Only files of equal size are read.
     """
     for equal_in_size in _alike(clips, _size):
         for equal in _alike(equal_in_size, _content):
@@ -24,6 +24,7 @@ def find_repeats(clips: Iterable[Clip]) -> Iterator[tuple[Clip, Clip]]:
 
 
 def describe_repeat(clip: Clip, other: Clip) -> str:
+    """Word the error message for a pair from ``find_repeats``."""
     path, first = clip.video.path, other.video.path
     what = "listed already" if path.samefile(first) else f"a copy of {first.name}"
     who = "" if other.subject == clip.subject else f", as subject {other.subject}"
@@ -39,7 +40,7 @@ def _alike(clips: Iterable[Clip], key: Callable[[Clip], Hashable]) -> list[list[
 
 
 def _size(clip: Clip) -> tuple[int, int]:
-    """Of a folder, the first frame's: a corpus can have millions."""
+    """The number of files and the size of the first. Sizing every frame would be slow."""
     return len(files := _files(clip)), files[0].stat().st_size
 
 

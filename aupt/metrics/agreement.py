@@ -88,7 +88,7 @@ def agreement(clips: Iterable[tuple[Times, AUCoding, AUCoding]]) -> Agreement:
 
 
 def _moments(event: Event, known: NDArray[np.bool_]) -> dict[str, int]:
-    """As frame edges. Where an event is cut, the true moment lies somewhere beyond the cut."""
+    """The event's ``MOMENTS`` as frame edges, without those at which it is truncated."""
     moments = {"start": event.start, "end": event.end + 1}
     if event.apex:
         moments |= {"apex_start": event.apex[0], "apex_end": event.apex[1] + 1}
@@ -101,7 +101,7 @@ def _moments(event: Event, known: NDArray[np.bool_]) -> dict[str, int]:
 
 
 def _kappa(table: NDArray[np.int64]) -> float:
-    """Cohen's."""
+    """Cohen's kappa of a confusion matrix."""
     total = float(table.sum())
     chance = table.sum(0).astype(float) @ table.sum(1)
     return (total * table.trace() - chance) / (total**2 - chance) if chance < total**2 else np.nan

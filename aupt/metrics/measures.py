@@ -89,7 +89,7 @@ def _ratio(above: Floats, below: Floats) -> Floats:
 
 
 def _f1(total: Totals, name: str) -> Floats:
-    """Without a labelled positive it could only be 0, however few the errors, so it is NaN."""
+    """F1, or NaN without a labelled positive: it would then be 0 however few the errors."""
     tp, fp, fn = (total(f"{name}_{kind}") for kind in ("tp", "fp", "fn"))
     return _ratio(2 * tp, (2 * tp + fp + fn) * (tp + fn > 0))
 

@@ -1,4 +1,4 @@
-"""Finding an event's apex from nothing but a signal that rises and falls."""
+"""Placing an event's apex and ends from a signal that rises and falls, such as its score."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,13 +12,18 @@ _TURNS = 3
 
 
 def peak_of(strength: NDArray[np.float64], event: Event) -> tuple[int, int]:
-    """The event's strongest frame, as an apex."""
+    """Return an apex of one frame, as (first, last): the event's frame of greatest strength."""
     peak = event.start + int(np.nanargmax(strength[event.frames]))
     return peak, peak
 
 
 def plateau_of(strength: NDArray[np.float64], event: Event) -> tuple[int, int]:
-    """The top of the trapezoid that fits the event. ``strength`` is about 0 where an AU begins."""
+    """Return the first and last frame of the event's apex: the top of a fitted trapezoid.
+
+    Args:
+        strength: (T,) the signal. It is about 0 where an AU begins, and NaN where not observed.
+        event: The frames to fit.
+    """
     frames = event.start + np.flatnonzero(~np.isnan(strength[event.frames]))
     values = strength[frames]
     high = np.flatnonzero(values >= min(_NEAR_PEAK * values.max(), values.max()))
@@ -28,7 +33,7 @@ def plateau_of(strength: NDArray[np.float64], event: Event) -> tuple[int, int]:
 
 
 def _ramp(values: NDArray[np.float64], top: float) -> int:
-    """The length of the straight rise which, followed by a level ``top``, fits best."""
+    """Fit a straight rise followed by the constant ``top``, and return the rise's length."""
     if len(values) < 2:
         return 0
     # A rise of n frames and slope s lies s * (n - t) below the top at frame t < n.
@@ -40,14 +45,19 @@ def _ramp(values: NDArray[np.float64], top: float) -> int:
 
 
 def trapezoid_of(strength: NDArray[np.float64], guess: Event, reach: tuple[int, int]) -> Event:
-    """The trapezoid that fits best, with its feet on 0 and within the frames ``reach``.
+    """Refine an event by fitting a trapezoid that rises from 0 and returns to 0.
 
-    A threshold sees only the upper part of each slope. This finds the rest, by fitting the
-    height and the four corners in turns.
+    A threshold finds only the upper part of the rise and of the fall. This finds the rest, by
+    fitting the height and the four corners in turn.
+
+    Args:
+        strength: (T,) the signal, which is 0 at rest.
+        guess: The event as a threshold found it, with an apex.
+        reach: The first and the last frame that the event may extend to.
     """
     assert guess.apex
     first, last = guess.apex
-    # What the threshold hid is no longer than what it showed; more would be a drifting baseline.
+    # The onset and the offset may double in length. Any more is likely a drifting baseline.
     earliest = max(reach[0], 2 * guess.start - first - _SLACK)
     latest = min(reach[1], 2 * guess.end - last + _SLACK)
     values = strength[earliest : latest + 1]
@@ -62,15 +72,15 @@ def trapezoid_of(strength: NDArray[np.float64], guess: Event, reach: tuple[int, 
 
 
 def _slope(values: NDArray[np.float64], top: float, apex: int) -> tuple[int, int]:
-    """The first frame above 0 and the first at ``top``, from a guess at the second."""
+    """Return the first frames of the onset and of the apex, given a guess at the ``apex``."""
     start = apex - _descent(values[:apex][::-1], top)
-    if start == 0:  # The foot is out of sight, so the slope does not begin at 0.
+    if start == 0:  # The rise began before the first value, so it does not start from 0.
         return 0, _ramp(values, top)
     return start, start + _descent(top - values[start:-1], top)
 
 
 def _descent(values: NDArray[np.float64], top: float) -> int:
-    """How many of the values lie on a straight way from ``top``, just before them, down to 0."""
+    """Fit a straight fall from ``top`` to 0, and return how many values come before the 0."""
     # A descent that reaches 0 in n steps is top * (n - t) / n at step t.
     steps = np.arange(1.0, len(values) + 2)
     products = np.append(0, values.cumsum().cumsum()) / steps

@@ -30,14 +30,15 @@ class Classifier:
     """An SVM or boosted stumps on selected features, with an optional linear term."""
 
     window: int
+    """How many frames each histogram is summed over."""
     features: Tensor
-    """Their numbers in the ``FeatureSpace``: the machine's, then those of ``linear``."""
+    """Indices into the ``FeatureSpace``: the inputs of ``machine``, then those of ``linear``."""
     low: Tensor
     span: Tensor
-    """The machine sees ``(value - low) / span``."""
+    """The inputs of ``machine`` are scaled to ``(value - low) / span``."""
     machine: Stumps | SVM
     linear: Linear | None = None
-    """Adds to the machine's margin."""
+    """Its output is added to the margin of ``machine``."""
 
     def __post_init__(self) -> None:
         if not 1 <= self.window <= MAX_WINDOW:
@@ -53,7 +54,17 @@ class Classifier:
 def margins(
     classifiers: Sequence[Classifier], features: ClipFeatures, trajectory: Trajectory, rest: Tensor
 ) -> Tensor:
-    """Return every classifier's margin for every sample of a clip: (samples, classifiers)."""
+    """Apply classifiers to every sample of a clip.
+
+    Args:
+        classifiers: Those that ``features`` was gathered for.
+        features: The histogram bins of one face in the clip.
+        trajectory: That face's trajectory, from which the geometric features are computed.
+        rest: (P, 2) the person's resting shape.
+
+    Returns:
+        (samples, classifiers) margins. Above 0 means yes.
+    """
     columns = [features.subset.columns_of(classifier) for classifier in classifiers]
     blocks = [
         torch.stack([c(block[:, own]) for c, own in zip(classifiers, columns, strict=True)], 1)

@@ -12,7 +12,7 @@ from aupt.model.classifier import Classifier
 from aupt.model.intensity import ShapeIntensity
 
 Role = Literal["activation", "onset", "offset"]
-"""What each of a detector's classifiers tells, in their order."""
+"""What each of a detector's classifiers detects, in their order."""
 
 
 @dataclass(frozen=True)
@@ -20,13 +20,16 @@ class MarkovModel:
     """The Markov model over neutral, onset, apex and offset (Jiang et al., section 3.3.2)."""
 
     inputs: tuple[int, ...]
-    """Which of the detector's margins it observes."""
+    """The indices of the detector's classifiers whose margins are its observations."""
     emission: Logistic
     log_start: Tensor
     log_transition: Tensor
 
     def log_emission(self, margins: Tensor, threshold: float) -> Tensor:
-        """Return each state's evidence (M, 4). A ``threshold`` above 0.5 favours neutral."""
+        """Turn margins (M, classifiers) into each state's log-likelihood (M, 4).
+
+        A ``threshold`` above 0.5 favours the neutral state.
+        """
         evidence = self.emission(margins[:, self.inputs].double())
         evidence[:, Phase.NEUTRAL] += math.log(threshold / (1 - threshold))
         return evidence
@@ -34,14 +37,17 @@ class MarkovModel:
 
 @dataclass(frozen=True)
 class Detector:
-    """One AU's classifiers, Markov model and intensity. The fields' names are those of the file."""
+    """One AU's classifiers, Markov model (``chain``) and intensity model (``gauge``).
+
+    The model file stores the fields under these names.
+    """
 
     au: str
     phases: Literal["learned", "from_score"]
-    """If the labels had no phases, the chain only tells neutral from active (as apex), and the
-    phases are read off the score's rise and fall."""
+    """It is "from_score" if the labels had no phases. The Markov model then uses only the states
+    neutral and apex, and the phases are placed by the rise and fall of the score."""
     classifiers: tuple[Classifier, ...]
-    """Of activation and then, where phases were learned, of onset and of offset."""
+    """The classifier of activation, then those of onset and offset if phases were learned."""
     calibration: Logistic
     """From the activation's margin to the score."""
     chain: MarkovModel

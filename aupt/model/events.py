@@ -11,7 +11,7 @@ from aupt.errors import UsageError
 from aupt.facs import Event, Phases, Times, find_events, frame_edges
 
 BRIDGED_GAP_S = 0.2
-"""An event goes on through a tracking gap this short; else one lost frame would count it twice."""
+"""An event continues through a tracking gap this short, so that a lost frame does not split it."""
 _ROUNDING_S = 2e-3
 
 
@@ -36,7 +36,16 @@ class EventRules:
 def observed_stretches(
     time_s: Times, observed: NDArray[np.bool_], cuts: ArrayLike = ()
 ) -> list[NDArray[np.int64]]:
-    """The numbers of the observed frames, split at ``cuts`` and at gaps too long to bridge."""
+    """Split the observed frames into stretches. No event extends from one stretch into the next.
+
+    Args:
+        time_s: (T,) the frames' times.
+        observed: (T,) whether each frame was observed. A gap over ``BRIDGED_GAP_S`` ends a stretch.
+        cuts: Frames that begin a new stretch in any case, as after a scene cut.
+
+    Returns:
+        The frame numbers of each stretch.
+    """
     frames = np.flatnonzero(observed)
     gaps = time_s[frames[1:]] - time_s[frames[:-1] + 1]
     breaks = (gaps > BRIDGED_GAP_S + _ROUNDING_S) | np.isin(frames[1:], cuts)
@@ -50,14 +59,25 @@ def postprocess_events(
     find_apex: Callable[[Event], tuple[int, int]],
     rules: EventRules,
 ) -> tuple[Event, ...]:
-    """The events in the ``observed_stretches``. ``find_apex`` serves those that have none."""
+    """Group a phase per frame into events, merge close ones, and drop short ones.
+
+    Args:
+        phases: (T,) each frame's ``Phase``.
+        time_s: (T,) the frames' times.
+        stretches: From ``observed_stretches``.
+        find_apex: Returns the first and last frame of the apex, for an event that lacks one.
+        rules: The shortest event to keep and the longest gap to merge.
+
+    Returns:
+        The events in order, each with an apex.
+    """
     edges = frame_edges(time_s)
     events = (event for frames in stretches for event in _joined(phases, frames, edges, rules))
     settled: list[Event] = []
     for event in events:
         first, last = event.apex or find_apex(event)
         if settled and (held := settled[-1].apex) and held[1] + 1 == first:
-            # Neither a phase per frame nor a coder could tell two apexes that touch from one.
+            # Two apexes that touch look like one in a table of frames, so merge their events.
             settled[-1] = Event(settled[-1].start, event.end, (held[0], last))
         else:
             settled.append(replace(event, apex=(first, last)))
@@ -71,6 +91,7 @@ def postprocess_events(
 def _joined(
     phases: Phases, frames: NDArray[np.int64], edges: Times, rules: EventRules
 ) -> Iterator[Event]:
+    """Yield a stretch's events, merged across tracking gaps and across ``merge_gap_s``."""
     held, held_until = None, 0
     for found in find_events(phases[frames]):
         apex = found.apex and (int(frames[found.apex[0]]), int(frames[found.apex[1]]))

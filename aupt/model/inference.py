@@ -45,7 +45,7 @@ class Inference:
         """Return each AU's scores, events and intensity, in the clip's own frames.
 
         Args:
-            features: Those of one face in one clip.
+            features: The histogram bins of one face in one clip.
             trajectory: That face's trajectory.
             rest: (P, 2) the person's resting shape.
         """
@@ -99,7 +99,7 @@ class Inference:
             yield torch.cat(values), None if levels[0] is None else torch.cat(levels)
 
     def _decode(self, scored: Iterable[Tensor], starts: list[int]) -> NDArray[np.int64]:
-        """(AUs, samples) phases. The chain begins anew at each of ``starts``."""
+        """Decode the phases (AUs, samples). Viterbi restarts at each sample in ``starts``."""
         pairs = zip(self.model.detectors, scored, strict=True)
         evidence = torch.stack([d.chain.log_emission(m, self.rules.threshold) for d, m in pairs])
         paths = [self._viterbi(part) for part in evidence.tensor_split(starts, 1)]

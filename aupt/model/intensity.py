@@ -9,11 +9,13 @@ from aupt.features.measures import POINTS
 from aupt.learn.intensity import IntensityModel
 
 ANCHORS = [POINTS.index(point) for point in (33, 133, 362, 263, 168, 6, 2)]
-"""Shapes are aligned on the eye corners and the nose, so that an AU does not undo itself."""
+"""The eye corners and the nose. Shapes are aligned on these, since expressions hardly move them."""
 
 
 @dataclass(frozen=True)
 class ShapeIntensity:
+    """Estimates an AU's intensity from how the face's shape differs from its resting shape."""
+
     projection: Tensor
     """(P * 2, D) from a shape difference to the coordinates that are embedded."""
     intensity: IntensityModel
@@ -25,7 +27,16 @@ class ShapeIntensity:
 
 
 def shape_differences(shapes: Tensor, rest: Tensor, mean: Tensor) -> Tensor:
-    """(M, P * 2) the shapes less the resting one, all aligned to the Procrustes ``mean``."""
+    """Subtract the resting shape from each shape, after aligning all on their ``ANCHORS``.
+
+    Args:
+        shapes: (M, P, 2) landmarks.
+        rest: (P, 2) the resting shape, or (M, P, 2) one for each.
+        mean: The Procrustes mean of the anchor points, to align to.
+
+    Returns:
+        (M, P * 2) the differences.
+    """
 
     def aligned(shape: Tensor) -> Tensor:
         return fit_similarity(shape[..., ANCHORS, :], mean)(shape)

@@ -1,4 +1,4 @@
-"""A trained model: a detector per AU, and how video must be described for them."""
+"""A trained model: a detector per AU, and the settings of the features that they read."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
@@ -42,7 +42,7 @@ class Model:
     """The Procrustes mean of the anchor points, to which shapes are aligned."""
     detectors: tuple[Detector, ...]
     unchecked: tuple[str, ...]
-    """AUs that are reported only when asked for, and then marked."""
+    """AUs whose accuracy is not known. They are reported only on request, and then marked."""
     provenance: Provenance
 
     def __post_init__(self) -> None:
@@ -51,10 +51,12 @@ class Model:
 
     @property
     def aus(self) -> tuple[str, ...]:
+        """The AUs that it has a detector for."""
         return tuple(detector.au for detector in self.detectors)
 
     @property
     def classifiers(self) -> Sequence[Classifier]:
+        """The classifiers of all detectors, in order."""
         return [classifier for detector in self.detectors for classifier in detector.classifiers]
 
     def to(self, device: torch.device | str) -> "Model":

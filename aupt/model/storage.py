@@ -44,7 +44,7 @@ def open_model(model: str | os.PathLike[str] | Model) -> Model:
 
 
 def identify_model(model: str | os.PathLike[str] | Model) -> dict[str, str]:
-    """Return the name and the SHA-256 of the model's file, or of the file that it would be."""
+    """Return the name and the SHA-256 of a model's file. A ``Model`` is hashed as if saved."""
     if isinstance(model, Model):
         return {"name": "in memory", "sha256": hashlib.sha256(serialize(model)).hexdigest()}
     path = _model_path(model)
@@ -52,7 +52,7 @@ def identify_model(model: str | os.PathLike[str] | Model) -> dict[str, str]:
 
 
 def check_replaceable(path: Path) -> None:
-    """Before the long work: ``path`` can be written, and is no file of the user's but a model."""
+    """Raise ``UsageError`` if a model cannot be saved at ``path``, or would replace a non-model."""
     if path.exists():
         try:
             load_model(path)
@@ -104,7 +104,7 @@ def load_model(path: Path, device: torch.device | str = "cpu") -> Model:
             raise ValueError
         structure = _upgrade(header["model"], header["format"])
         model = _assemble(structure, tensors)
-        _try_out(model)
+        _validate(model)
     except InputError:
         raise
     except FileNotFoundError:
@@ -134,15 +134,15 @@ def _assemble(structure: object, tensors: dict[str, Tensor]) -> Model:
     return TypeAdapter(Model).validate_python(json.loads(json.dumps(structure), object_hook=decode))
 
 
-def _try_out(model: Model) -> None:
-    """Run one row of zeros through every part, so that parts that do not fit fail here."""
+def _validate(model: Model) -> None:
+    """Run a row of zeros through the model, so that inconsistent shapes fail while loading."""
     zeros = model.mean_shape.new_zeros
     space = FeatureSpace(model.features, model.fps, model.mean_shape.device)
     differences = shape_differences(
         zeros(1, len(POINTS), 2), zeros(len(POINTS), 2), model.mean_shape
     )
     for detector in model.detectors:
-        # The kernels do not check the bins that they are asked for.
+        # The fused kernels do not check their indices, so a wrong one would read past the end.
         numbers = torch.cat([classifier.features for classifier in detector.classifiers])
         if (
             numbers.dtype != torch.int64

@@ -29,7 +29,7 @@ _STRETCH = 256
 
 @cache
 def _record(faces: int) -> np.dtype:
-    """An entry is one such record per frame, and nothing else."""
+    """The dtype of one frame in the cache. A cached video is a plain array of these records."""
     return np.dtype(
         [
             ("time_s", "<f8"),
@@ -47,15 +47,16 @@ def map_entry(entry: Path, faces: int) -> np.memmap:
 
 
 class FaceCache:
-    """Gives the tracks of a ``FaceTracker``, and tracks only what no process has tracked before.
+    """A ``FaceTracker`` with a disk cache, shared by all processes.
 
-    It keeps the folder within its limit, but removes nothing that has been used since it was made:
-    training reads a corpus many times, and would track one that does not fit again each time.
+    It keeps the cache within its size limit, but never evicts an entry that was used after this
+    object was made. Training reads a corpus many times, and would otherwise track a large one again
+    on every pass.
 
     Args:
-        settings: The tracker's.
+        settings: The tracker's settings.
         device: Where faces are tracked, and where the tracks are put.
-        since_ns: Spare what has been used since this earlier time.
+        since_ns: Protect the entries used since this earlier time instead.
     """
 
     def __init__(
@@ -71,6 +72,7 @@ class FaceCache:
 
     @cached_property
     def tracker(self) -> FaceTracker:
+        """The tracker, loaded on first use."""
         return FaceTracker(self.settings, self.device)
 
     def timestamps(self, video: Video, faces: int = 1) -> Times | None:
@@ -81,7 +83,7 @@ class FaceCache:
         return None
 
     def fill(self, video: Video, faces: int, advance: Advance, wait: bool = True) -> None:
-        """Track a video unless it is cached or, without ``wait``, another process is at it."""
+        """Track a video unless it is cached. Without ``wait``, skip one that is being tracked."""
         entry = self.entry(video, faces)
         with suppress(Timeout), FileLock(entry.with_suffix(".lock"), timeout=-1 if wait else 0):
             self._ensure(entry, video, faces, advance)
@@ -109,11 +111,11 @@ class FaceCache:
     def _keep_within_limit(self) -> None:
         if self._room < 0:
             room = self._limit - trim(self.folder, self._limit, self.since_ns)
-            # If it still does not fit, all that is left is in use, and looking again is no help.
+            # If the cache is still too large, all of it is in use, so do not try to trim again.
             self._room = room if room >= 0 else math.inf
 
     def entry(self, video: Video, faces: int) -> Path:
-        """Return where the video's faces lie once it has been tracked."""
+        """Return the path of the video's cache file, whether or not it exists yet."""
         if video not in self._signatures:  # Hashing its content once is enough.
             self._signatures[video] = video.signature(content=True)
         key = (__version__, self._signatures[video], self.settings, faces)
@@ -140,6 +142,6 @@ class FaceCache:
 
 
 def _touch(entry: Path) -> None:
-    """The least recently used entries are the first to go."""
+    """Mark an entry as just used, since the least recently used are evicted first."""
     now = time.time_ns()  # The file system's own clock may lag behind this one.
     os.utime(entry, ns=(now, now))

@@ -21,6 +21,8 @@ _LOCK = re.compile(r"[0-9a-f]{32}\.lock")
 
 @dataclass(frozen=True)
 class Entry:
+    """One file of the cache: a tracked video, or the draft of one that is being written."""
+
     path: Path
     lock: Path
     """Held by the process that is writing the entry or opening it."""
@@ -30,12 +32,13 @@ class Entry:
 
 
 def cache_folder() -> Path:
+    """Return the cache's folder: below ``AUPT_CACHE``, or else in the user's cache directory."""
     root = os.environ.get("AUPT_CACHE") or user_cache_path("aupt", appauthor=False)
     return Path(root).expanduser() / "aupt-faces"
 
 
 def open_cache_folder() -> Path:
-    """The folder, made if need be. It holds people's faces, so only its owner may enter it."""
+    """Create the cache's folder and return it. It holds faces, so only its owner may read it."""
     folder = cache_folder()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.chmod(0o700)
@@ -43,7 +46,7 @@ def open_cache_folder() -> Path:
 
 
 def cache_limit() -> int:
-    """In bytes."""
+    """Return the cache's size limit in bytes, which ``AUPT_CACHE_GB`` can set."""
     text = os.environ.get("AUPT_CACHE_GB") or str(DEFAULT_LIMIT_GB)
     with suppress(ValueError):
         if 0 <= (gigabytes := float(text)) < math.inf:
@@ -52,7 +55,7 @@ def cache_limit() -> int:
 
 
 def entries(folder: Path) -> list[Entry]:
-    """aupt's own files and no others, the least recently used first."""
+    """List the cache's files, the least recently used first. Other files are ignored."""
     found = []
     for path in folder.glob(f"*{ENTRY_SUFFIX}"):
         if name := _OURS.fullmatch(path.name):
@@ -63,7 +66,10 @@ def entries(folder: Path) -> list[Entry]:
 
 
 def trim(folder: Path, limit: int, spare_since_ns: float = math.inf) -> int:
-    """Remove drafts of killed runs, then entries until the rest fit. Gives the bytes left."""
+    """Delete the drafts of killed runs, and evict old entries until the cache fits ``limit``.
+
+    Entries used since ``spare_since_ns`` are kept. Returns the size that remains, in bytes.
+    """
     kept = [entry for entry in entries(folder) if not (entry.is_draft and _remove(entry))]
     size = sum(entry.size for entry in kept)
     for entry in kept:
@@ -73,7 +79,7 @@ def trim(folder: Path, limit: int, spare_since_ns: float = math.inf) -> int:
 
 
 def clear(folder: Path) -> int:
-    """Remove all that no process is working on. Gives the bytes left."""
+    """Delete every entry that no process has locked. Returns the bytes that remain."""
     left = trim(folder, limit=-1)
     for lock in folder.glob("*.lock"):
         if _LOCK.fullmatch(lock.name):

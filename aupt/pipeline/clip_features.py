@@ -25,7 +25,7 @@ _BLOCK = 512
 
 
 class FeatureReader(Protocol):
-    """Something that reads some features, by their numbers, at one window: a classifier."""
+    """What ``FeatureSubset`` needs of a classifier: its window and its features' indices."""
 
     @property
     def window(self) -> int: ...
@@ -34,7 +34,10 @@ class FeatureReader(Protocol):
 
 
 class FeatureSubset:
-    """The columns that some classifiers need: their bins, window by window, then all geometry."""
+    """The features that some classifiers read, laid out as the columns of one matrix.
+
+    The histogram bins come first, sorted by window, and then all geometric features.
+    """
 
     def __init__(self, space: FeatureSpace, readers: Iterable[FeatureReader]) -> None:
         self.space = space
@@ -44,7 +47,7 @@ class FeatureSubset:
         self._bins = {window: torch.cat(wanted[window]).unique() for window in sorted(wanted)}
         self.n_bins = sum(map(len, self._bins.values()))
         self.context = max(self._bins) // 2 if self.n_bins else None
-        """What the chunks must have, as ``Stream`` takes it."""
+        """The ``context`` to give ``Stream``: half of the longest window."""
 
     def bins(self, chunk: Chunk) -> Tensor:
         """Return (N, n_bins) for the chunk's samples. All windows come from one filtering."""
@@ -57,7 +60,7 @@ class FeatureSubset:
         return torch.cat(parts, 1)
 
     def columns_of(self, reader: FeatureReader) -> Tensor:
-        """Return the columns in which a reader finds its features."""
+        """Return the columns that hold a classifier's features, in its order."""
         before = sum(len(bins) for window, bins in self._bins.items() if window < reader.window)
         among_bins = before + torch.searchsorted(self._bins[reader.window], reader.features)
         among_geometry = self.n_bins + reader.features - self.space.n_bins
@@ -84,7 +87,10 @@ class ClipFeatures:
         self._spool.write(bins.numpy().tobytes())
 
     def blocks(self, trajectory: Trajectory, rest: Tensor) -> Iterator[Tensor]:
-        """Yield some hundreds of rows at a time, with geometry from the resting shape ``rest``."""
+        """Yield the features (samples, columns) of the whole clip, a few hundred samples at a time.
+
+        The geometric features are computed here, relative to the resting shape ``rest`` (P, 2).
+        """
         space, total = self.subset.space, len(trajectory.samples)
         stored, held = self._stored(total), np.empty((0, self.subset.n_bins), np.float32)
         for start in range(0, total, _BLOCK):

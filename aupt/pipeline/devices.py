@@ -47,7 +47,7 @@ def choose_device(name: str | torch.device | None = None) -> torch.device:
 
 @cache  # Only a success is kept, so a GPU that was full gets another chance.
 def _try_out(device: torch.device) -> None:
-    """Take memory, run a kernel and wait for it. ``torch.cuda.is_available`` does none of these."""
+    """Allocate memory and run a kernel, which ``torch.cuda.is_available`` does not try."""
     torch.ones(_LEAST_GPU_BYTES, dtype=torch.uint8, device=device)[0].item()
     torch.cuda.empty_cache()
 

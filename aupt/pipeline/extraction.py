@@ -51,8 +51,8 @@ def write_feature_file(
         path: The file to write.
         tracks: Of one face or, with ``choose_face``, of two.
         descriptor: It counts on the tracks' device.
-        settings: Those that the descriptor and the tracker were made with.
-        choose_face: Says which of two faces is meant.
+        settings: The settings that the descriptor and the tracker were made with.
+        choose_face: Returns the index of the face to keep, given both trajectories.
     """
     context = descriptor.operator.kernel_size[0] // 2
     stream = Stream(tracks, settings, None, context, _CHUNK_SIZE, keep_shapes=False)

@@ -19,6 +19,7 @@ _HEIGHTS: dict[Region, tuple[float, float]] = {
 
 
 def make_descriptor(settings: FeatureSettings) -> Descriptor:
+    """Build the LPQ, LBP, LPQ-TOP or LBP-TOP module that the settings describe."""
     depth, *plane = settings.kernel_size
     if settings.static:
         static = LPQ if settings.descriptor == "lpq" else LBP
@@ -28,7 +29,11 @@ def make_descriptor(settings: FeatureSettings) -> Descriptor:
 
 
 class FeatureSpace:
-    """The modules that compute the features for video at ``fps``, on one device."""
+    """All features that a classifier can choose from, and the modules that compute them.
+
+    Indices below ``n_bins`` are the descriptor's histogram bins. The rest, up to ``n_features``,
+    are geometric features of the landmarks.
+    """
 
     def __init__(self, settings: FeatureSettings, fps: float, device: torch.device) -> None:
         self.settings, self.fps, self.device = settings, fps, device
@@ -38,14 +43,14 @@ class FeatureSpace:
         self.n_features = self.n_bins + self._geometry.n_features * settings.geometry
 
     def geometry(self, trajectory: Trajectory, rest: Tensor, samples: Tensor) -> Tensor:
-        """The features from ``n_bins`` on, for some of a clip's samples."""
+        """Return the geometric features (N, G) of N ``samples``, relative to the shape ``rest``."""
         if not self.settings.geometry:
             return torch.empty(len(samples), 0, device=self.device)
         bounds = torch.from_numpy(trajectory.samples.bounds[samples.cpu().numpy()]).to(self.device)
         return self._geometry(trajectory.shapes, rest, samples.to(self.device), bounds)
 
     def features_in(self, region: Region) -> Tensor:
-        """The numbers of the features that describe a region of the face."""
+        """Return the indices of the features that describe a region of the face."""
         (top, bottom), rows = _HEIGHTS[region], self.settings.blocks[0]
         centres = (torch.arange(rows) + 0.5) / rows
         bins = ((centres >= top) & (centres <= bottom)).repeat_interleave(self.n_bins // rows)
@@ -54,7 +59,7 @@ class FeatureSpace:
         return inside[: self.n_features].nonzero()[:, 0].to(self.device)
 
     def shape_columns(self, features: Tensor, moving: bool) -> Tensor:
-        """The places in ``features`` of the geometry's moving views, or of its still ones."""
+        """Return where ``features`` holds geometric features of motion, or else of position."""
         views = (features - self.n_bins) // len(MEASURES)
         wanted = self._geometry.moving_views if moving else self._geometry.still_views
         return torch.isin(views, views.new_tensor(wanted)).nonzero()[:, 0]

@@ -11,9 +11,10 @@ _FIRST_LOOK_S, _SHORTEST_STEP_S, _LONGEST_STEP_S = 1.0, 2.0, 5.0
 def with_notices(
     video: Video, tracker: FaceTracker, followed: int, notes: list[str]
 ) -> Iterator[Frame]:
-    """Yield the video's frames, and add to ``notes`` what is noticed in them.
+    """Yield the video's frames, and append to ``notes`` if it is damaged or shows other faces.
 
-    The tracker does not look for more people than the ``followed``, so this looks now and then.
+    The tracker stops searching once it has the ``followed`` number of faces, so this counts the
+    faces itself every few seconds.
     """
     due, damaged = _FIRST_LOOK_S, []
     for frame in video:

@@ -15,7 +15,7 @@ from torch import Tensor
 from aupt.facs import LONGEST_STEP_S, Times
 
 _SNAP = 0.1
-"""The share of a period by which a frame may miss the time due, so that 24 passes for 25."""
+"""A frame this share of a period from the time due is used unblended, so 24 fps passes for 25."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Samples:
     position: NDArray[np.float64]
     """(M,) the frame number, with a fraction for a blend."""
     run: NDArray[np.int64]
-    """(M,) the number of the unbroken run of observed frames. Each begins at its first frame."""
+    """(M,) which unbroken run of observed frames it is in. A run's first frame is a sample."""
 
     def __len__(self) -> int:
         return len(self.position)
@@ -42,7 +42,7 @@ class Samples:
         return np.stack([first, np.searchsorted(self.run, self.run, side="right") - 1], 1)
 
     def locate(self, frames: NDArray[np.int64]) -> NDArray[np.float64]:
-        """Return where each of these observed frames lies among the samples."""
+        """Return the sample index of each of these observed frames, with a fraction between two."""
         before = np.searchsorted(self.position, frames, side="right") - 1
         between = np.interp(frames, self.position, np.arange(len(self)))
         return np.minimum(between, self.bounds[before, 1])

@@ -17,7 +17,7 @@ from aupt.video import open_video
 
 _SAMPLE = 2000
 _MOST_CLOSED, _CLOSED = 0.25, 0.015
-"""The lips count as together in this share of the frames, and wherever their gap is so small."""
+"""The lips count as closed in the 25% of frames with the least gap, and at any gap under 0.015."""
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,9 @@ def find_resting_faces(
 ) -> list[RestingFace]:
     """Return a resting face for each clip of one person.
 
-    The clips share one, since one for each clip would shrink the very difference between
-    conditions that a study looks for. It is the median shape of the neutral faces that the clips
-    name or, if they name none, estimated from all their frames. A clip that names its own keeps it.
+    A clip that names a neutral image or stretch uses that. The other clips share one resting face:
+    the median of the named ones or, if none is named, an estimate from all frames. A separate
+    estimate for each clip would hide the differences between conditions that a study looks for.
     """
     named = [
         _named(clip, trajectory, tracker)
@@ -75,9 +75,10 @@ def _named(clip: Clip, trajectory: Trajectory, tracker: FaceTracker) -> RestingF
 
 
 def _estimated(parts: Sequence[Tensor]) -> Tensor:
-    """The median shape, with the lower face of those frames in which the lips are together.
+    """Estimate the resting shape as the median, taking the lower face from closed-mouth frames.
 
-    A talker's median mouth is open, and beside that a closed one looks like a smile.
+    The median mouth of someone who talks is open, and compared with it a closed mouth looks like a
+    smile.
     """
     if not len(shapes := _sampled(parts)):
         return shapes.new_zeros(len(POINTS), 2)

@@ -85,7 +85,8 @@ class Runner:
 
         Args:
             start: Is called once in each worker with its device, and returns the function that
-                does one item. That function reports its progress, and is stopped when it does.
+                does one item. That function must report its progress, as that is
+                when it can be cancelled.
             items: They are begun in this order, so give the largest first.
             task: The progress bar. It is opened after the workers have started.
         """
@@ -121,7 +122,7 @@ def _map_in_processes(
 ) -> Iterator[Any]:
     method = _start_method(devices[0])
     context: Any = multiprocessing.get_context(method)
-    # These need no lock, which a process that is killed would keep.
+    # Shared without a lock, since a killed process would never release one.
     steps, stop = context.RawArray(ctypes.c_double, len(items)), context.RawValue(ctypes.c_bool)
     # As plain bytes, or torch would pass each of a model's tensors through a file of its own.
     sent = start if method == "fork" else pickle.dumps(start)
@@ -134,7 +135,7 @@ def _map_in_processes(
         with task as advance:
             for index, future in enumerate(futures):
                 while not future.done():
-                    # A full disk should not wait for a long video that was begun before.
+                    # Raise a later item's error, such as a full disk, without waiting for this one.
                     for ended in wait(futures[index:], _POLL_S, FIRST_EXCEPTION).done:
                         ended.result()
                     advance((total := float(np.sum(steps))) - shown)
@@ -196,7 +197,7 @@ def _begin_worker(
     stop: ctypes.c_bool,
 ) -> None:
     global _worker
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent hears it too, and says stop.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Ctrl-C, the parent sets `stop`.
     Thread(target=_end_with_parent, daemon=True).start()
     with started.get_lock():
         device, started.value = devices[started.value], started.value + 1

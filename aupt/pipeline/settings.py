@@ -8,6 +8,8 @@ from aupt.face import TrackingSettings
 
 @dataclass(frozen=True)
 class FeatureSettings:
+    """How faces are tracked and described: the settings under ``features``."""
+
     descriptor: Literal["lpq_top", "lpq", "lbp_top", "lbp"] = "lpq_top"
     kernel_size: tuple[int, int, int] = (3, 7, 7)
     """(Wt, Wy, Wx). The descriptors of single frames ignore Wt."""

@@ -23,6 +23,7 @@ class Shard:
 
     @staticmethod
     def parse(text: str) -> "Shard":
+        """Parse the argument of ``--shard``, as "0/4", or raise ``UsageError``."""
         parts = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text)
         if not parts or int(parts[1]) >= int(parts[2]):
             raise UsageError(f"--shard takes I/N with I from 0 to N-1, as 0/4, not {text!r}")
@@ -54,6 +55,8 @@ class SlurmTask:
 
     @staticmethod
     def current() -> "SlurmTask | None":
+        """Describe this process, or return None unless ``srun`` started it as one of several."""
+
         # A batch script has SLURM_NTASKS too, but only srun's tasks have the step's count.
         def number(name: str, default: int) -> int:
             return int(os.environ.get(f"SLURM_{name}", default))

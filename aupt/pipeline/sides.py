@@ -1,4 +1,4 @@
-"""Which of two people a clip means."""
+"""Choosing the left or the right of two tracked faces."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,11 @@ _MIDDLE = 0.05
 
 
 def face_on_side(clip: Clip, trajectories: Sequence[Trajectory]) -> int:
-    """Return the number of the face that is furthest to the clip's side, or 0 without a side."""
+    """Return the index of the trajectory on the side that ``clip.face`` names, or 0 for no side.
+
+    Raises:
+        InputError: If only one face was seen, and it is not on that side of the picture.
+    """
     places = [own.placement[own.tracked, 0] for own in trajectories]
     seen = {index: float(np.median(x)) for index, x in enumerate(places) if len(x)}
     if clip.face is None or not seen:

@@ -25,7 +25,7 @@ class Features:
     Attributes:
         time_s: Each frame's time.
         tracked: Whether each frame shows the face.
-        settings: Those that the file was extracted with.
+        settings: The settings that the file was extracted with.
     """
 
     ndim, dtype = 2, np.dtype(np.float32)
@@ -82,7 +82,10 @@ class Features:
         return described.reshape((*np.shape(frames), *np.shape(bins)))
 
     def _stretches(self, frames: NDArray[np.int64]) -> Iterator[tuple[slice, int, int]]:
-        """Sorted frames in groups that lie close within one run, and the rows that each needs."""
+        """Group sorted frames so that each group needs one short read of the file.
+
+        Yields each group's slice of ``frames``, and the start and stop of the rows to read.
+        """
         if not len(frames):
             return
         margin = 0 if self.settings.static else self.window // 2

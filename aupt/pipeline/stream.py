@@ -45,6 +45,7 @@ class Chunk:
 
     @property
     def stop(self) -> int:
+        """The number of the sample after its last."""
         return self.start + len(self.frames)
 
     def compute(self, describe: Callable[["Chunk"], Tensor], context: int) -> Tensor:
@@ -72,10 +73,10 @@ class Stream:
 
     Args:
         tracks: From a ``FaceTracker`` or the ``FaceCache``.
-        settings: They say how far a head may be turned and still be observed.
+        settings: Only their limits on the head's yaw and pitch are used.
         fps: The rate of the samples. With None, every observed frame is one.
         context: How many samples before and after its own a chunk holds. With None there are no
-            chunks, for those who need only the trajectories.
+            chunks, and only the trajectories are built.
         chunk_size: How many samples a chunk has, unless its run ends first.
         keep_shapes: Whether the trajectories hold the faces' shapes.
     """
@@ -119,7 +120,7 @@ def read_trajectories(
 
 
 def with_progress(tracks: Tracks, video: Video, advance: Advance) -> Iterator[tuple[Track, ...]]:
-    """Pass a video's tracks on, and advance by one step in all, even if its header is wrong."""
+    """Yield a video's tracks while advancing a progress bar, by exactly one step in total."""
     left = 1.0
     try:
         expected = video.expected_frames()

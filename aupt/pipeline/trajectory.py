@@ -14,7 +14,7 @@ from aupt.pipeline.resampling import Resampler, Samples, blend
 from aupt.pipeline.settings import FeatureSettings
 
 _MOVED, _RESIZED = 0.35, 1.25
-"""A face that returns this many of its sizes away, or this many times as large, has jumped."""
+"""A lost face has jumped if it returns 0.35 face sizes away, or 1.25 times as large or small."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,7 @@ class TrajectoryBuilder:
         return samples
 
     def finish(self) -> Trajectory:
+        """Return the trajectory of all stretches that were fed."""
         time_s = self._time_s.finish()
         return Trajectory(
             time_s,
@@ -108,10 +109,10 @@ def shapes_of(track: Track) -> Tensor:
 
 
 class _GrowingArray:
-    """Rows in one buffer.
+    """An array that rows are appended to, in one buffer.
 
-    A list of small arrays would pin the heap between the large, short-lived ones of decoding, and
-    joining them would need the memory twice.
+    A list of small arrays would fragment the heap between the large, short-lived arrays of
+    decoding, and concatenating them would need twice the memory.
     """
 
     def __init__(self, dtype: DTypeLike, *shape: int) -> None:

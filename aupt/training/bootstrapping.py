@@ -24,12 +24,13 @@ def bootstrapped(
     settings: Settings,
     rng: np.random.Generator,
 ) -> list[Task]:
-    """The activation tasks, each with up to ``selection.bootstrap_frames`` bootstrapped rows.
+    """Return the activation tasks with their rows chosen by bootstrapping.
 
-    The subjects are dealt into A, B and C. Each task starts with half that many of its own rows,
-    drawn from A and B. A classifier trained on A's rows adds its mistakes on B to B's rows, and
-    then the other way round, until their mean score on C stops rising. An AU that A or B lacks
-    cannot be bootstrapped, and gets a random draw of its rows.
+    The subjects are split into three groups, A, B and C. A task starts with half of
+    ``selection.bootstrap_frames`` rows, drawn from A and B. In each round, a classifier is trained
+    on A's rows and its mistakes on B are added to the rows; then the same is done from B to A. This
+    ends when the AUC on C stops rising, or the task has ``selection.bootstrap_frames`` rows. An AU
+    that is missing from A or B gets a random draw of its rows instead.
     """
     limit = min(settings.selection.bootstrap_frames, settings.selection.max_frames)
 

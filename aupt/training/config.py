@@ -34,7 +34,7 @@ _NOT_FOR_A_DATABASE = {
     "levels": "set intensity.levels",
     "test_fold": "every fold is tested",
 }
-"""A data module's arguments whose home, for aupt's own models, is elsewhere or nowhere."""
+"""Arguments of a data module that are refused as ``data.NAME``, each with the advice to give."""
 
 # Whatever `data=` can be, `test_data=` can be too.
 for _option in _DATA.glob("*.yaml"):
@@ -76,7 +76,7 @@ def keys_of(overrides: Sequence[str], among: Collection[str]) -> list[str]:
 
 @contextmanager
 def configured(overrides: Sequence[str]) -> Iterator[Any]:
-    """Give Hydra on aupt's configs. Its errors, which speak of its internals, become one line."""
+    """Yield a Hydra instance for aupt's configs, and turn its errors into ``UsageError``."""
     # The caller may be a Hydra app, and gets its own back afterwards.
     theirs, GlobalHydra.instance().hydra = GlobalHydra.instance().hydra, None
     try:

@@ -18,7 +18,10 @@ from aupt.pipeline.feature_space import FeatureSpace
 
 @dataclass(frozen=True)
 class Corpus:
-    """Its *rows* are the samples of all its clips in turn. A frame without a face has no row."""
+    """The training clips. Its *rows* are the samples of all clips, one clip after another.
+
+    A frame in which the face was not observed has no row.
+    """
 
     clips: Sequence[TrackedClip]
     space: FeatureSpace
@@ -36,6 +39,7 @@ class Corpus:
         return np.concatenate(list(firsts))
 
     def rows_of(self, clip: TrackedClip) -> slice:
+        """Return the rows that belong to one clip."""
         return self._rows[clip.clip.name]
 
     def phases(self, au: str) -> Phases:

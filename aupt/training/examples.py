@@ -30,7 +30,7 @@ class Examples:
     rows: NDArray[np.int64]
     """The corpus's rows that it holds."""
     features: Tensor
-    """The numbers of its columns in ``space``."""
+    """The index in ``space`` of each of its columns."""
     values: Tensor
     """(rows, features)"""
     space: FeatureSpace
@@ -40,6 +40,7 @@ class Examples:
         return torch.from_numpy(mask[self.rows]).to(self.values.device)
 
     def margins(self, classifier: Classifier) -> Tensor:
+        """Apply a classifier to every row of the matrix."""
         return classifier(self.values[:, torch.searchsorted(self.features, classifier.features)])
 
 
@@ -73,7 +74,7 @@ class ExampleStore:
         self._stack.close()
 
     def add(self, clip: TrackedClip) -> None:
-        """Describe a clip's selected rows. Only the chunks that hold one are filtered."""
+        """Compute and store the features of a clip's selected rows. Other chunks are skipped."""
         self.missing.discard(clip.clip.name)
         space, own = self._corpus.space, self._corpus.rows_of(clip)
         if not len(selected := np.flatnonzero(self._any[own])):

@@ -18,13 +18,13 @@ from aupt.training.bootstrapping import bootstrapped
 from aupt.training.corpus import Corpus
 from aupt.training.intensity import fit_shape_intensity, mean_shape
 from aupt.training.markov import fit_markov_model
-from aupt.training.selection import Mask, apex_moments, at_random, capped, salient_moments
+from aupt.training.selection import Mask, at_random, capped, dynamic_heuristic, static_heuristic
 from aupt.training.settings import Settings
 from aupt.training.tasks import Task, fit_tasks, store_for
 from aupt.training.tuning import tune
 
 _PRIVATE = ("data", "test_data", "trainer")
-"""Settings that a model does not keep: they can name people, or only say where it was fitted."""
+"""Settings that are left out of the model file, as they can name people or describe a machine."""
 
 
 class ModelFitter:
@@ -90,7 +90,10 @@ def _detector(
     mean: Tensor,
     settings: Settings,
 ) -> Detector:
-    """Calibrated on all rows, so that scores reflect how common the AU is, not the selection."""
+    """Fit an AU's calibration, Markov model and intensity, given its classifiers' margins.
+
+    These use all rows, not only the selected ones, so that the scores reflect how common the AU is.
+    """
     phases = corpus.phases(au)
     states = torch.from_numpy(phases).to(margins.device)
     return Detector(
@@ -104,10 +107,10 @@ def _detector(
 
 
 def _select_tasks(corpus: Corpus, truth: Mapping[str, Phases], settings: Settings) -> list[Task]:
-    """Activation for every AU, then onset and offset for those whose labels show both.
+    """Make an activation task for every AU, and onset and offset tasks where both are labelled.
 
-    Under the heuristic, an AU also learns from the rows chosen for the others. Those are where
-    something else happens in the face, which makes them its hardest examples.
+    With heuristic selection, an AU also learns from the rows chosen for the other AUs. Something
+    else moves in the face there, so those are its hardest negatives.
     """
     rng, selection = np.random.default_rng(settings.seed), settings.selection
 
@@ -123,18 +126,18 @@ def _select_tasks(corpus: Corpus, truth: Mapping[str, Phases], settings: Setting
         known = truth[au] != Phase.UNKNOWN
         return Task(au, role, rows & known, positive, windows[(len(windows) - 1) // 2], cost, gamma)
 
-    moments = {au: salient_moments(truth[au], corpus.runs) for au in truth}
+    moments = {au: dynamic_heuristic(truth[au], corpus.runs) for au in truth}
     rows = salient = shared(moments)
     if selection.method == "random":
         rows = at_random(truth, min(selection.random_frames, selection.max_frames), rng)
     elif selection.method == "bootstrap":
         # The paper starts from "the apex frames in the dataset": another AU's are negatives.
         apexes = np.isin([*truth.values()], (Phase.APEX, Phase.ACTIVE)).any(0)
-        rows = {au: apexes | apex_moments(au, truth, corpus.runs) for au in truth}
+        rows = {au: apexes | static_heuristic(au, truth, corpus.runs) for au in truth}
     elif selection.method == "static" or (
         selection.method == "heuristic" and settings.features.static
     ):
-        moments = {au: apex_moments(au, truth, corpus.runs) for au in truth}
+        moments = {au: static_heuristic(au, truth, corpus.runs) for au in truth}
         rows = shared(moments, selection.heuristic_frames)
     elif selection.heuristic_frames:
         rows = shared(moments, selection.heuristic_frames)

@@ -24,9 +24,12 @@ def mean_shape(corpus: Corpus) -> Tensor:
 def fit_shape_intensity(
     corpus: Corpus, au: str, mean: Tensor, settings: IntensitySettings
 ) -> ShapeIntensity:
-    """From the frames in which the AU is active: the graded ones, and others on their way there."""
+    """Fit an AU's intensity model to the frames in which it is active, graded or not.
+
+    ``mean`` is the corpus's ``mean_shape``.
+    """
     phases = corpus.phases(au)
-    active = _seen_from_rest(phases > Phase.NEUTRAL, corpus.subjects)
+    active = _without_mostly_active_subjects(phases > Phase.NEUTRAL, corpus.subjects)
     levels = place_on_scale(corpus.levels(au), settings.levels)
     rows = np.union1d(*(_spread(np.flatnonzero(active & m)) for m in (levels > -1, levels == -1)))
     projection = _projection(region_of(au), settings.guided).to(mean.device)
@@ -45,10 +48,10 @@ def fit_shape_intensity(
     return ShapeIntensity(projection.float(), intensity)
 
 
-def _seen_from_rest(active: np.ndarray, subjects: np.ndarray) -> np.ndarray:
-    """Without the people who show the AU most of the time, unless that is everyone.
+def _without_mostly_active_subjects(active: np.ndarray, subjects: np.ndarray) -> np.ndarray:
+    """Drop the rows of subjects who show the AU most of the time, unless no row would be left.
 
-    Their median face holds the AU, so their strongest frames would seem the weakest.
+    Their estimated resting face already shows the AU, so their intensities would come out wrong.
     """
     _, person = np.unique(subjects, return_inverse=True)
     resting = np.bincount(person, active) <= np.bincount(person) / 2
@@ -56,7 +59,10 @@ def _seen_from_rest(active: np.ndarray, subjects: np.ndarray) -> np.ndarray:
 
 
 def _projection(region: Region, guided: bool) -> Tensor:
-    """To the region's measures or, as in the paper, to the x and y of the points that they use."""
+    """Return the matrix that projects a shape difference onto the region's measures.
+
+    If not ``guided``, it selects the x and y of those measures' landmarks, as in the paper.
+    """
     own = [measure.shows(region) and not measure.relative for measure in MEASURES]
     measures = measure_matrix()[:, own]
     points = measures.view(len(POINTS), -1).any(1).repeat_interleave(2)
@@ -64,4 +70,5 @@ def _projection(region: Region, guided: bool) -> Tensor:
 
 
 def _spread(rows: np.ndarray) -> np.ndarray:
+    """Return at most ``_ROWS`` of the rows, evenly spaced."""
     return rows[:: 1 + len(rows) // _ROWS]

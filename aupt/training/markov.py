@@ -20,7 +20,14 @@ _CYCLE = np.eye(_STATES) + np.roll(np.eye(_STATES), 1, 1)
 def fit_markov_model(
     margins: Tensor, phases: Phases, run: NDArray[np.int64], markov: MarkovSettings
 ) -> MarkovModel:
-    """``margins`` are (rows, 3) for activation, onset and offset, or (rows, 1) without phases."""
+    """Fit the emissions to the margins, and count the transitions between the labelled phases.
+
+    Args:
+        margins: (rows, 3) of activation, onset and offset, or (rows, 1) without phases.
+        phases: (rows,) the labelled phases.
+        run: (rows,) each row's run of observed frames. No transition is counted between two runs.
+        markov: The settings.
+    """
     if margins.shape[1] == 1:
         phases = np.where(phases > Phase.NEUTRAL, Phase.APEX, phases).astype(np.int8)
         inputs: tuple[int, ...] = (0,)

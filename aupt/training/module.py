@@ -115,7 +115,7 @@ class AUModule(ChunkConsumer):
         del self._fitter
 
     def validation_step(self, clip: TrackedClip) -> None:
-        """Never called, as the loader is empty. Lightning warns of a loader without a step."""
+        """Never called, since the validation loader is empty. Without it, Lightning warns."""
 
     # Testing and predicting
 

@@ -32,6 +32,8 @@ class Fold:
 
 @dataclass(frozen=True)
 class Protocol:
+    """A planned evaluation: its folds, and the AUs that are learned and tested in them."""
+
     description: str
     """What is done, in a sentence."""
     folds: Sequence[Fold]

@@ -10,11 +10,15 @@ from aupt.facs import Phase, Phases, region_of, runs
 Mask = NDArray[np.bool_]
 
 
-def salient_moments(phases: Phases, run: NDArray[np.int64]) -> Mask:
-    """The dynamic heuristic: the middle of each phase, and the first frame after each change.
+def dynamic_heuristic(phases: Phases, run: NDArray[np.int64]) -> Mask:
+    """Select rows by the dynamic heuristic: each phase's middle, and the frame after each change.
 
-    The change from neutral to onset is left out, as its volume looks too much like a negative.
+    The change from neutral to onset is left out, as its window looks too much like a negative.
     Where phases are not coded, an event gives its middle and its quarter points.
+
+    Args:
+        phases: (rows,) one AU's labelled phases.
+        run: (rows,) each row's run of observed frames.
     """
     chosen = np.zeros(len(phases), bool)
     for first, last in _segments(phases, run):
@@ -28,11 +32,17 @@ def salient_moments(phases: Phases, run: NDArray[np.int64]) -> Mask:
     return chosen
 
 
-def apex_moments(au: str, truth: Mapping[str, Phases], run: NDArray[np.int64]) -> Mask:
-    """The static heuristic: each first apex frame, and those in which a neighbouring AU moves.
+def static_heuristic(au: str, truth: Mapping[str, Phases], run: NDArray[np.int64]) -> Mask:
+    """Select rows by the static heuristic.
 
-    The middle of each neutral stretch is a negative. Where phases are not coded, an event's middle
-    stands for its apex.
+    The positives are the first frame of each apex, and the apex frames in which another AU of the
+    same region is in onset or offset. The negatives are the middle of each neutral stretch. Where
+    phases are not coded, an event's middle stands for its apex.
+
+    Args:
+        au: The AU to select for.
+        truth: Every AU's labelled phases, (rows,) each.
+        run: (rows,) each row's run of observed frames.
     """
     phases = truth[au]
     neighbours = [own for name, own in truth.items() if region_of(name) == region_of(au)]
@@ -62,8 +72,10 @@ def at_random(truth: Mapping[str, Phases], count: int, rng: np.random.Generator)
 def capped(
     chosen: Mapping[str, Mask], truth: Mapping[str, Phases], limit: int, rng: np.random.Generator
 ) -> Mask:
-    """At most ``limit`` of the rows chosen for any AU. The phases of the AUs take turns, so the
-    rare ones keep all their rows."""
+    """Merge the rows chosen for all AUs, and keep at most ``limit`` of them.
+
+    Rows are drawn from each phase of each AU in turn, so that rare ones keep all their rows.
+    """
     turn = np.full(len(next(iter(truth.values()))), np.inf)
     for au, mask in chosen.items():
         for phase in np.unique(truth[au][mask]):

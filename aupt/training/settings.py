@@ -24,6 +24,8 @@ Targets = Annotated[
 
 @dataclass(frozen=True)
 class SelectionSettings:
+    """The settings under ``selection``: which frames are learned from."""
+
     method: Literal["heuristic", "dynamic", "static", "random", "bootstrap"]
     max_frames: Annotated[int, Field(ge=10)]
     heuristic_frames: Annotated[int, Field(ge=10)] | None
@@ -33,6 +35,8 @@ class SelectionSettings:
 
 @dataclass(frozen=True)
 class BoostSettings:
+    """The settings under ``boost``: GentleBoost."""
+
     rounds: Count
     shrinkage: Share
     feature_fraction: Share
@@ -43,6 +47,8 @@ class BoostSettings:
 
 @dataclass(frozen=True)
 class SvmSettings:
+    """The settings under ``svm``: the classifier of activation."""
+
     kernel: Literal["intersection", "linear", "poly", "rbf"]
     C: Positive | Auto
     gamma: Positive | Auto
@@ -51,12 +57,16 @@ class SvmSettings:
 
 @dataclass(frozen=True)
 class MarkovSettings:
+    """The settings under ``markov``: the model of the phases."""
+
     activation: bool
     prior_weight: Annotated[float, Field(ge=0, le=1)]
 
 
 @dataclass(frozen=True)
 class IntensitySettings:
+    """The settings under ``intensity``: the model of an AU's strength."""
+
     levels: Literal[3, 5]
     guided: bool
     classifier: Literal["gaussian", "svm"]
@@ -64,6 +74,8 @@ class IntensitySettings:
 
 @dataclass(frozen=True)
 class SearchSettings:
+    """The settings under ``search``: the values that are tried for a setting of "auto"."""
+
     folds: Annotated[int, Field(ge=2)]
     windows: Annotated[tuple[Window, ...], Field(min_length=1)]
     C: Annotated[tuple[Positive, ...], Field(min_length=1)]
@@ -72,6 +84,8 @@ class SearchSettings:
 
 @dataclass(frozen=True)
 class ProtocolSettings:
+    """The settings under ``protocol``: which clips are tested and measured."""
+
     split: Literal["folds", "phased"]
     phase_clips: Literal["all", "with_au"]
     min_test_frames: Count
@@ -79,6 +93,8 @@ class ProtocolSettings:
 
 @dataclass(frozen=True)
 class TrainerSettings:
+    """The settings under ``trainer``: the devices to use."""
+
     accelerator: Literal["auto", "cpu", "cuda"]
     devices: Count | Auto
     num_nodes: Count

@@ -17,8 +17,9 @@ def learnable_aus(
 
     Args:
         data: Its ``targets`` are the candidates. One that cannot be learned gets a note.
-        training_sets: By the words that name each in a message, such as " outside fold 2".
-        asked: The candidates instead. Like the data module's own ``aus``, they must all do.
+        training_sets: The clips of each, keyed by its name in messages, as " outside fold 2".
+        asked: Other candidates. If these or the data module's ``aus`` are given, an AU that cannot
+            be learned raises ``InputError``.
     """
     usable, problems = [], Problems()
     for au in asked or sort_aus(data.targets):

@@ -38,10 +38,12 @@ class Task:
 
     @property
     def is_learnable(self) -> bool:
+        """Whether its rows hold both positives and negatives."""
         return bool(self.positive[self.rows].any() and not self.positive[self.rows].all())
 
 
 def view_of(task: Task, settings: Settings) -> View:
+    """Return the window and the region of the face that a task takes its features from."""
     return task.window, region_of(task.au) if settings.regions else "whole"
 
 
@@ -91,7 +93,7 @@ def grouped(
 def _batches(
     tasks: Sequence[Task], group: Sequence[int], limit: int
 ) -> Iterator[tuple[list[int], np.ndarray]]:
-    """Runs of the ``group``'s tasks that use at most ``limit`` rows together, with those rows."""
+    """Split the ``group`` into batches that use at most ``limit`` rows, and yield those too."""
     batch, rows = [group[0]], tasks[group[0]].rows
     for index in group[1:]:
         if (rows | tasks[index].rows).sum() > limit:
@@ -141,10 +143,12 @@ def svm_classifiers(
 
 
 def _linear(examples: Examples, task: Task, weight: float) -> tuple[Tensor, Linear | None]:
-    """A firmly regularised logistic regression on the face's shape, and the columns it reads.
+    """Fit a strongly regularised logistic regression to the geometric features.
 
-    Stumps see one distance at a time, and so miss that a smile is a wide mouth *for that face*.
-    A sum of all distances has that, and carries over to other people and cameras best.
+    A stump sees one distance at a time, so it cannot judge a mouth's width relative to the rest of
+    the face. A linear model can, and generalises best to other people and cameras.
+
+    Returns the columns that it reads, and the model scaled by ``weight``.
     """
     columns = examples.space.shape_columns(examples.features, moving=task.role != "activation")
     if not (weight and len(columns)):

@@ -39,7 +39,7 @@ def quiet_trainer(device: torch.device, progress: Progress, title: str) -> Itera
         try:
             yield trainer
         except SystemExit:
-            if trainer.interrupted:  # Lightning's answer to Ctrl-C.
+            if trainer.interrupted:  # Lightning turns Ctrl-C into SystemExit.
                 raise KeyboardInterrupt from None
             raise
 
@@ -75,7 +75,10 @@ class _Bars(Callback, ExitStack):
 
 
 class _KeepSignals(Callback):
-    """Lightning puts off SIGTERM until the next batch, and ignores Ctrl-C after the first."""
+    """Restores the signal handlers that Lightning replaces.
+
+    Lightning's own put off SIGTERM until the next batch, and ignore a second Ctrl-C.
+    """
 
     def __init__(self) -> None:
         is_main = threading.current_thread() is threading.main_thread()

@@ -1,6 +1,6 @@
 import numpy as np
 
-from aupt.training.selection import apex_moments, at_random, capped, salient_moments
+from aupt.training.selection import at_random, capped, dynamic_heuristic, static_heuristic
 
 
 def phases(text):
@@ -14,12 +14,12 @@ def marks(mask):
 def test_salient_moments_are_middles_and_changes_but_not_the_start():
     labels = ".....<<<=====>>>.....???#########"
     wanted = "  ^   ^ ^ ^  ^^ ^ ^       ^ ^ ^  "
-    assert marks(salient_moments(phases(labels), np.zeros(len(labels), int))) == wanted
+    assert marks(dynamic_heuristic(phases(labels), np.zeros(len(labels), int))) == wanted
 
 
 def test_a_change_across_a_gap_is_no_moment():
     run = np.repeat([0, 3], 3)
-    assert marks(salient_moments(phases("<<<==="), run)) == " ^  ^ "
+    assert marks(dynamic_heuristic(phases("<<<==="), run)) == " ^  ^ "
 
 
 def test_the_static_heuristic_takes_apex_frames_where_a_neighbour_moves():
@@ -28,7 +28,7 @@ def test_the_static_heuristic_takes_apex_frames_where_a_neighbour_moves():
         "AU4": phases("......<<==>>..."),
         "AU12": phases("<<<<<<<<<<<<<<<"),
     }
-    assert marks(apex_moments("AU1", truth, np.zeros(15, int))) == " ^  ^ ^^  ^  ^ "
+    assert marks(static_heuristic("AU1", truth, np.zeros(15, int))) == " ^  ^ ^^  ^  ^ "
 
 
 def test_random_rows_are_known_and_hold_both_classes():
