@@ -1,6 +1,6 @@
-"""``aupt.predict_files``: from many videos to a folder of tables and pictures."""
+"""``aupt.predict_files``: from many videos or photographs to a folder of tables and pictures."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,16 +11,18 @@ import torch
 import aupt.report.timeline  # noqa: F401 (imported once here, and not in each worker)
 from aupt import __version__
 from aupt.api.arguments import PathLike, Paths, as_paths, checked
-from aupt.api.predictor import AUs, Predictor, as_neutral, check_faces
+from aupt.api.photos import predict_photos
+from aupt.api.predictor import AUs, Predictor, as_neutral, check_faces, check_photo_options
 from aupt.errors import InputError, UsageError
 from aupt.formats.clip import Clip, Neutral, Side
-from aupt.formats.inputs import find_clips
+from aupt.formats.inputs import find_clips, select_photos
 from aupt.model.events import EventRules
 from aupt.model.model import Model
 from aupt.model.storage import identify_model, open_model
 from aupt.pipeline.runner import Runner
 from aupt.pipeline.sharding import Shard, SlurmTask, size_on_disk
 from aupt.progress import Advance, Progress, as_progress
+from aupt.report.result import needs_time
 from aupt.study.outputs import JobReport, OutputFolder
 from aupt.study.plan import Group
 from aupt.study.run import add_elan, add_overlay, finish_run, planned_run, write_result
@@ -52,8 +54,11 @@ def predict_files(
     This is ``aupt predict``. A second call skips what is finished, and never overwrites a
     correction. A folder has one model and one set of settings: with others, all of it is redone.
 
+    Photographs give one ``photos.csv`` instead, with scores and no events. The arguments that
+    concern time or a video's own files are refused for them, and so is ``shard``.
+
     Args:
-        inputs: One or several videos, folders of videos or of frames, or manifests.
+        inputs: One or several videos or photographs, folders of them or of frames, or manifests.
         output: The folder of results.
         model: "starter" for the bundled model, a ``.aupt`` file, or what ``aupt.train`` returned.
         aus: A list such as ``[12, 45]``, or "all". By default, the model's checked AUs.
@@ -73,6 +78,7 @@ def predict_files(
 
     Returns:
         The table of ``summary.csv``, with a row per video, face and AU. A shard returns None.
+        For photographs it is the table of ``photos.csv``, with a row per photograph and face.
 
     Raises:
         InputError: Some inputs failed, and the others are finished. Or the folder has other
@@ -92,9 +98,10 @@ def predict_files(
     runner, selected = Runner.on(device), open_model(model).select(aus)
     if elan and (combined := [au for au in selected.aus if "+" in au]):
         raise UsageError(f"--elan writes a tier per single AU; leave {combined[0]} out of --aus")
-    clips = _with_options(
-        find_clips(paths, fps, report.failures), face, as_neutral(neutral), progress
-    )
+    found = find_clips(paths, fps, report.failures, photos=True, progress=progress)
+    photos = select_photos(found, report.failures)
+    kind = "photographs" if photos else "videos"
+    clips = _with_options(photos or found, kind, face, as_neutral(neutral), progress)
     check_faces(faces, clips)
     recipe = {
         "aupt_version": __version__,
@@ -105,6 +112,30 @@ def predict_files(
     }
     # A task of srun's takes its share, unless the user has divided the job already.
     task = SlurmTask.current() if part.count == 1 else None
+    load = partial(
+        Predictor,
+        selected,
+        aus="all",
+        faces=faces,
+        threshold=threshold,
+        min_duration=min_duration,
+        merge_gap=merge_gap,
+    )
+    if photos:
+        check_photo_options(clips, rules, fps, elan=elan, overlay=overlay)
+        if task or part.count > 1:
+            raise UsageError(
+                "photographs go into one table, so they cannot be divided by --shard or over"
+                " srun's tasks; one run uses all of a machine's cores"
+            )
+        if unseen := [au for au in selected.aus if needs_time(au)]:
+            progress.note(
+                f"A photograph cannot show a blink or a wink, so the cells of {', '.join(unseen)}"
+                " are empty. Closed eyes are AU43"
+            )
+        return predict_photos(
+            root, clips, paths, recipe, load, runner, report, progress, default_aus=aus is None
+        )
     if task:
         progress.note(f"As task {task.shard.index} of srun's {task.shard.count}, this does a share")
 
@@ -114,9 +145,7 @@ def predict_files(
             report.add(group.report)
         groups = [g for g in groups if g.pending or ((elan or overlay) and g.report.skipped)]
         unchecked = plan.study.recipe.get("unchecked_aus", ())
-        start = partial(
-            _Worker, selected, faces, rules, plan.study.outputs, unchecked, elan, overlay
-        )
+        start = partial(_Worker, load, plan.study.outputs, unchecked, elan, overlay)
         bar = progress.task("Predicting", sum(len(group.clips) for group in groups))
         for done in runner.map(start, groups, bar):
             report.add(done)
@@ -128,18 +157,18 @@ def predict_files(
 
 
 def _with_options(
-    clips: Sequence[Clip], face: Side | None, neutral: Neutral | None, progress: Progress
+    clips: Sequence[Clip], kind: str, face: Side | None, neutral: Neutral | None, progress: Progress
 ) -> list[Clip]:
-    """Give the options to the clips whose manifest does not say."""
+    """Give the options to the clips whose manifest does not say. ``kind`` is for messages."""
     lacking = [clip for clip in clips if not clip.neutral]
     if isinstance(neutral, Path) and len(lacking) > 1:
         if len(people := {clip.subject or clip.face or face for clip in lacking}) > 1:
             raise UsageError(
-                f"{neutral} shows one person's resting face, but the videos are of {len(people)};"
+                f"{neutral} shows one person's resting face, but the {kind} are of {len(people)};"
                 " name each one's image in the manifest's neutral column"
             )
         if not lacking[0].subject:
-            progress.note(f"All {len(lacking)} videos are taken to show the person in {neutral}")
+            progress.note(f"All {len(lacking)} {kind} are taken to show the person in {neutral}")
     return [replace(c, face=c.face or face, neutral=c.neutral or neutral) for c in clips]
 
 
@@ -160,9 +189,7 @@ def _size(group: Group) -> int:
 class _Worker:
     """Predicts one subject's clips at a time, and writes their files."""
 
-    model: Model
-    faces: int
-    rules: EventRules
+    load: Callable[..., Predictor]
     outputs: OutputFolder
     unchecked: Sequence[str]
     elan: bool
@@ -171,15 +198,7 @@ class _Worker:
 
     @cached_property
     def predictor(self) -> Predictor:
-        return Predictor(
-            self.model,
-            aus="all",
-            faces=self.faces,
-            threshold=self.rules.threshold,
-            min_duration=self.rules.min_duration_s,
-            merge_gap=self.rules.merge_gap_s,
-            device=self.device,
-        )
+        return self.load(device=self.device)
 
     def __call__(self, group: Group, advance: Advance) -> JobReport:
         report = JobReport()

@@ -13,6 +13,7 @@ from aupt.api.arguments import PathLike, checked
 from aupt.errors import InputError, UsageError
 from aupt.face import FaceTracker
 from aupt.face.threads import one_thread
+from aupt.facs import Times
 from aupt.formats.clip import Clip, Neutral, Side, parse_neutral
 from aupt.model.events import EventRules
 from aupt.model.inference import Inference
@@ -27,7 +28,7 @@ from aupt.pipeline.stream import Stream, with_progress
 from aupt.pipeline.trajectory import Trajectory
 from aupt.progress import Advance
 from aupt.report.result import FaceResult, Result
-from aupt.video import Video, open_video
+from aupt.video import Photo, Video, open_video
 from aupt.video.array import FrameArray
 
 MAX_FACES = 16
@@ -49,12 +50,13 @@ def predict(
     merge_gap: float = 0.0,
     device: str | torch.device = "auto",
 ) -> Result:
-    """Find the AU events in a video. Nothing is written to disk.
+    """Find the AU events in a video, or the AUs in a photograph. Nothing is written to disk.
 
     For several videos, a ``Predictor`` loads the model only once.
 
     Args:
-        video: A video file, a folder of numbered frames, or (T, H, W, 3) uint8 RGB frames.
+        video: A video file, a folder of numbered frames, (T, H, W, 3) uint8 RGB frames, or the
+            file of a photograph.
         model: "starter" for the bundled model, a ``.aupt`` file, or what ``aupt.train`` returned.
         aus: A list such as ``[12, 45]``, or "all". By default, the model's checked AUs.
         faces: How many faces to follow. They are numbered from 0, left to right as first seen.
@@ -68,7 +70,7 @@ def predict(
         device: "auto", "cpu", "cuda" or "cuda:N".
 
     Returns:
-        A ``Result``, with the tables ``events`` and ``frames``.
+        A ``Result``, with the tables ``events`` and ``frames``. A photograph has no events.
 
     Raises:
         InputError: The video, the model or the neutral image cannot be used.
@@ -151,10 +153,11 @@ class Predictor:
         neutral: PathLike | tuple[float, float] | None = None,
         fps: float | None = None,
     ) -> Result:
-        """Find the AU events in a video.
+        """Find the AU events in a video, or the AUs in a photograph.
 
         Args:
-            video: A video file, a folder of numbered frames, or (T, H, W, 3) uint8 RGB frames.
+            video: A video file, a folder of numbered frames, (T, H, W, 3) uint8 RGB frames, or
+                the file of a photograph.
             face: "left" or "right", to follow that one of two people.
             neutral: An image of the resting face, or the seconds that show it, as ``(0, 2.5)``.
             fps: The frame rate of a folder or an array of frames.
@@ -164,6 +167,8 @@ class Predictor:
         """
         opened = _open(video, fps)
         clip = Clip(opened.path.stem, opened, face=face, neutral=as_neutral(neutral))
+        if isinstance(opened, Photo):
+            check_photo_options([clip], self._inference.rules, fps)
         (result,) = self.predict_subject([clip])
         if isinstance(result, InputError):
             raise result
@@ -228,7 +233,15 @@ class Predictor:
             ):
                 estimates = self._inference.estimate(own.features[face], trajectory, rest.shape)
                 faces[face] = FaceResult.of(trajectory, estimates, rest.source)
-            yield Result.of(clip.name, trajectory.time_s, faces, self.model.unchecked, own.notes)
+            yield self._result(clip, trajectory.time_s, faces, own.notes)
+
+    def _result(
+        self, clip: Clip, time_s: Times, faces: dict[int, FaceResult], notes: list[str]
+    ) -> Result:
+        unchecked, threshold = self.model.unchecked, self._inference.rules.threshold
+        if isinstance(clip.video, Photo):
+            return Result.of_photo(clip.name, faces, threshold, unchecked, notes)
+        return Result.of(clip.name, time_s, faces, unchecked, notes)
 
 
 def check_faces(faces: int, clips: Iterable[Clip] = ()) -> None:
@@ -237,6 +250,22 @@ def check_faces(faces: int, clips: Iterable[Clip] = ()) -> None:
         raise UsageError(f"the number of faces must be 1 to {MAX_FACES}, not {faces}")
     if faces > 1 and any(clip.face or isinstance(clip.neutral, Path) for clip in clips):
         raise UsageError("a side or a neutral image is for one face, so it excludes --faces")
+
+
+def check_photo_options(
+    photos: Iterable[Clip], rules: EventRules, fps: float | None, **others: bool
+) -> None:
+    """Raise ``UsageError`` for an option that needs time. ``others`` says which more were given."""
+    options = {"min-duration": rules.min_duration_s, "merge-gap": rules.merge_gap_s, "fps": fps}
+    for option, given in (options | others).items():
+        if given:
+            raise UsageError(f"--{option} is for videos, and has no meaning for photographs")
+    for photo in photos:
+        if isinstance(photo.neutral, tuple):
+            raise UsageError(
+                f"{photo.place or photo.video.path}: a photograph has no seconds, so neutral must"
+                " be an image of the resting face"
+            )
 
 
 def as_neutral(neutral: PathLike | tuple[float, float] | None) -> Neutral | None:

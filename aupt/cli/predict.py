@@ -1,16 +1,16 @@
 """``aupt demo`` and ``aupt predict``."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Literal, cast
 
-from typer import Option
+from typer import Argument, Option
 
 from aupt import DEMO_CLIP
 from aupt.cli.importing import importing
 from aupt.cli.options import (
     RESULTS,
     Fps,
-    Inputs,
     MergeGap,
     MinDuration,
     OutputFolder,
@@ -39,7 +39,13 @@ def demo(output: OutputFolder = RESULTS) -> None:
 
 
 def predict(
-    inputs: Inputs,
+    inputs: Annotated[
+        list[Path],
+        Argument(
+            metavar="INPUT...",
+            help="Videos, photographs, folders of them or of frames, or manifests.",
+        ),
+    ],
     output: OutputFolder = RESULTS,
     model: Annotated[str, Option(metavar="FILE", help="A model from aupt train.")] = "starter",
     aus: Annotated[
@@ -64,11 +70,11 @@ def predict(
     device: Annotated[str, Option(metavar="D", help="auto, cpu, cuda or cuda:N.")] = "auto",
     shard: ShardText = "0/1",
 ) -> None:
-    """Find AU events in videos.
+    """Find AU events in videos, or AUs in photographs.
 
-    Writes NAME.events.csv, NAME.frames.csv and NAME.timeline.png for each, and for a folder or a
-    manifest also events.csv and summary.csv. Running it again skips what is finished, and never
-    overwrites a result that you have edited.
+    Writes NAME.events.csv, NAME.frames.csv and NAME.timeline.png for each video, and for a folder
+    or a manifest also events.csv and summary.csv. Photographs give one photos.csv. Running it
+    again skips what is finished, and never overwrites a result that you have edited.
     """
     with importing():
         from aupt import predict_files

@@ -1,6 +1,6 @@
 """What a detector says about one AU in one clip."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -45,3 +45,20 @@ class Estimate:
                 phases[first : last + 1] = phase
         phases[~self.observed] = Phase.UNKNOWN
         return phases
+
+    def as_still(self, threshold: float) -> "Estimate":
+        """Return the estimate of a single frame, which is active if its score is above a threshold.
+
+        With no frames around it, there is no course over time that could decide otherwise.
+        """
+        active, asymmetry = self.score[0] > threshold, self.asymmetry
+        if asymmetry is not None and self.observed[0] and active != bool(self.events):
+            # Outside an event, the asymmetry has not been measured.
+            asymmetry = np.array([np.nan if active else 0.0])
+        return replace(self, events=(Event(0, 0, (0, 0)),) if active else (), asymmetry=asymmetry)
+
+    def as_unobserved(self) -> "Estimate":
+        """Return an estimate of the same frames that says nothing of any of them."""
+        unknown = np.full_like(self.score, np.nan)
+        asymmetry = None if self.asymmetry is None else unknown
+        return replace(self, score=unknown, events=(), intensity=unknown, asymmetry=asymmetry)

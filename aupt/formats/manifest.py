@@ -69,6 +69,7 @@ def read_manifest(
 
     Args:
         path: The manifest, a CSV file or a spreadsheet. Its paths are relative to its folder.
+            The column ``video`` may be called ``photo``.
         labelled: Whether each row must have a subject and a label file.
         fps: The frame rate of those folders of frames whose row gives none.
         problems: If given, invalid rows are left out and noted here instead of being an error.
@@ -80,19 +81,20 @@ def read_manifest(
         InputError: If the table cannot be read, or with a line for each invalid row.
     """
     required = ("video", "subject", "labels") if labelled else ("video",)
-    table = read_table(path, set(required).issubset, "the columns " + ", ".join(required))
+    expected = "the columns " + ", ".join(required) if labelled else "the column video or photo"
+    table = read_table(path, set(required).issubset, expected, synonyms={"photo": "video"})
     found, clips = Problems(), []
     spellings: dict[tuple[str, str], str] = {}
     for row in table.rows:
         with found.at(row.place), reading(row.place):
-            if missing := [column for column in required if not row[column]]:
+            if missing := [table.titles[column].lower() for column in required if not row[column]]:
                 raise ValueError(f"{' and '.join(missing)} must be given")
             # S01 and s01 as two subjects would put one person on both sides of a split.
             subject = spellings.setdefault(("subject", _normalized(row["subject"])), row["subject"])
             fold = spellings.setdefault(("fold", _normalized(row["fold"])), row["fold"])
             clips.append(_clip(table, row, subject, fold, fps))
     if not table.rows:
-        found.append(f"{path}: the manifest lists no video")
+        found.append(f"{path}: the manifest lists no {table.titles['video'].lower()}")
     if problems is None:
         found.raise_any()
     else:

@@ -1,20 +1,28 @@
 """What ``aupt.predict`` returns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from aupt.facs import Estimate, Times
+from aupt.facs import Estimate, Times, split_target
 from aupt.formats.results.tables import events_table, frames_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from aupt.pipeline.trajectory import Trajectory
+
+_MOVEMENTS = {"AU45", "AU46"}
+_OTHER_FACES = "it shows more faces than were measured; see --face and --faces"
+
+
+def needs_time(au: str) -> bool:
+    """Whether an AU is a blink or a wink, which a photograph cannot tell from a closed eye."""
+    return any(part.rstrip("LRTB") in _MOVEMENTS for part in split_target(au))
 
 
 @dataclass(frozen=True)
@@ -34,10 +42,20 @@ class FaceResult:
         tracked, placement = trajectory.tracked, trajectory.placement
         return FaceResult(tracked, placement, estimates, trajectory.portrait, baseline)
 
+    def as_still(self, threshold: float) -> "FaceResult":
+        """Return what a photograph can show of this face, which has a single frame."""
+        estimates = {
+            au: estimate.as_unobserved() if needs_time(au) else estimate.as_still(threshold)
+            for au, estimate in self.estimates.items()
+        }
+        return replace(self, estimates=estimates)
+
 
 @dataclass  # Not frozen, as Lightning rebuilds what `predict_step` returns.
 class Result:
     """One video's AU events, as ``aupt.predict`` and ``aupt.segment`` return them.
+
+    A photograph's result has one frame, with empty phases, and no events.
 
     Example:
         >>> import aupt
@@ -60,6 +78,7 @@ class Result:
     """For each face, a picture of who was followed."""
     notes: tuple[str, ...] = ()
     """What the user should know, such as that other faces were seen."""
+    is_photo: bool = False
 
     @staticmethod
     def of(
@@ -88,8 +107,34 @@ class Result:
             tuple(notes),
         )
 
-    def plot(self) -> "Figure":
-        """Draw the timeline: each AU's score, with its events coloured by phase."""
-        from aupt.report.timeline import plot_timeline  # Importing Matplotlib takes a while.
+    @staticmethod
+    def of_photo(
+        name: str,
+        faces: Mapping[int, FaceResult],
+        threshold: float,
+        unchecked: Sequence[str] = (),
+        notes: Sequence[str] = (),
+    ) -> "Result":
+        """Build the tables of a photograph, in which an AU is active if its score is high."""
+        stills = {number: face.as_still(threshold) for number, face in faces.items()}
+        # The note for a video speaks of seconds and of the timeline's thumbnail.
+        notes = [_OTHER_FACES if note.startswith("other faces") else note for note in notes]
+        if not any(face.tracked.any() for face in faces.values()):
+            notes.append("found no face")
+        result = Result.of(name, np.zeros(1), stills, unchecked, notes)
+        for au in result.aus:
+            result.frames.loc[:, f"{au}_phase"] = None
+        return replace(result, events=result.events[:0], is_photo=True)
 
+    def plot(self) -> "Figure":
+        """Draw the timeline: each AU's score, with its events coloured by phase.
+
+        A photograph gets a bar for each AU's score instead.
+        """
+        # Importing Matplotlib takes a while.
+        from aupt.report.bars import plot_bars
+        from aupt.report.timeline import plot_timeline
+
+        if self.is_photo:
+            return plot_bars(self.name, self.frames, self.aus, self.unchecked)
         return plot_timeline(self.name, self.frames, self.aus, self.unchecked, self.portraits)

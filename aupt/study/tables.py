@@ -1,6 +1,6 @@
 """The two tables of a whole study: ``events.csv``, and ``summary.csv`` for statistics."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass, fields
 from functools import partial
 from pathlib import Path
@@ -12,6 +12,7 @@ from aupt.errors import InputError, Problems
 from aupt.facs import sort_aus
 from aupt.formats.intervals import Conditions, read_intervals
 from aupt.formats.results.corrections import read_corrected
+from aupt.formats.results.photos import PHOTOS
 from aupt.formats.results.stored import EVENTS, StoredResult
 from aupt.formats.results.tables import EVENT_COLUMNS, write_csv
 from aupt.formats.tables.table import column_name
@@ -47,6 +48,8 @@ def write_tables(root: Path, progress: Progress, intervals: Path | None = None) 
     If a result cannot be read, nothing is written: a table without it would look complete.
     """
     if not Study.read(root).with_copied_results().members:
+        if (root / PHOTOS).exists():
+            raise InputError(f"{root}: photographs have no events to summarize; see {PHOTOS}")
         raise InputError(f"{root}: found no results of aupt predict or aupt segment in this folder")
     files = {
         name: FileSet(root / HIDDEN / f"{name}.ledger", root, advice=advice)
@@ -91,10 +94,10 @@ def build_tables(study: Study, progress: Progress, intervals: Path | None = None
     recipes = {name: origin and shared_recipe(origin) for name, origin in origins.items()}
     if foreign := [name for name in rows if study.recipe and recipes[name] != study.recipe]:
         progress.note(
-            f"Not known to have the model and settings of the other results: {_listed(foreign)}"
+            f"Not known to have the model and settings of the other results: {some_names(foreign)}"
         )
     if missing:
-        progress.note(f"No result, so the rows are empty: {_listed([m.name for m in missing])}")
+        progress.note(f"No result, so the rows are empty: {some_names([m.name for m in missing])}")
     aus = study.recipe.get("aus") or sort_aus(row["au"] for own in rows.values() for row in own)
     faces = study.recipe.get("settings", {}).get("faces", 1)
     for member in missing:
@@ -114,10 +117,13 @@ def build_tables(study: Study, progress: Progress, intervals: Path | None = None
         summary.astype({"events": "Int64", "truncated_events": "Int64"}),
     )
     unused = [] if intervals else ["condition"]
-    return Tables(*(_with_columns(table.drop(columns=unused), members) for table in tables))
+    return Tables(
+        *(with_manifest_columns(t.drop(columns=unused), members, _RESERVED) for t in tables)
+    )
 
 
-def _listed(names: Sequence[str]) -> str:
+def some_names(names: Sequence[str]) -> str:
+    """List the first few names for a message, and count the others."""
     more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
     return ", ".join(names[:_NAMES_SHOWN]) + more
 
@@ -169,9 +175,14 @@ def _events(name: str, stored: StoredResult, conditions: Conditions) -> pd.DataF
     return events
 
 
-def _with_columns(table: pd.DataFrame, members: Sequence[Member]) -> pd.DataFrame:
-    """Insert the manifest's own columns after ``video``."""
-    taken = _RESERVED | set(table.columns)
+def with_manifest_columns(
+    table: pd.DataFrame, members: Sequence[Member], reserved: Collection[str] = ()
+) -> pd.DataFrame:
+    """Insert the manifest's own columns after the table's first, which holds the members' names.
+
+    A heading that the table uses already, or that is ``reserved``, gets the prefix ``manifest_``.
+    """
+    taken = {*reserved, *map(column_name, table.columns)}
     cells: dict[str, dict[str, str]] = {}
     for member in members:
         for title, cell in member.columns.items():
@@ -179,5 +190,5 @@ def _with_columns(table: pd.DataFrame, members: Sequence[Member]) -> pd.DataFram
             cells.setdefault(heading, {})[member.name] = cell
     table = table.copy()
     for place, (heading, by_name) in enumerate(cells.items(), 1):
-        table.insert(place, heading, table["video"].map(by_name))
+        table.insert(place, heading, table.iloc[:, 0].map(by_name))
     return table

@@ -22,7 +22,7 @@ from aupt.video.orientation import apply_display_matrix
 from aupt.video.timing import FrameClock, estimate_frame_count
 
 MAX_PIXELS = 8192 * 8192
-_TOO_LARGE = "frames larger than 8192x8192 pixels are not read"
+TOO_LARGE = "frames larger than 8192x8192 pixels are not read"
 # PyAV 18 raises on tags that are not UTF-8 unless told otherwise. PyAV 19 has no such option.
 _LENIENT_TAGS: dict[str, Any] = (
     {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
@@ -93,7 +93,7 @@ class VideoFile:
         except (av.error.InvalidDataError, av.error.EOFError):
             raise InputError(f"{self.path}: not a video, or a damaged one") from None
         except av.error.ArgumentError:
-            raise InputError(f"{self.path}: damaged or too large; {_TOO_LARGE}") from None
+            raise InputError(f"{self.path}: damaged or too large; {TOO_LARGE}") from None
         except (av.FFmpegError, OSError) as error:
             raise InputError(f"{self.path}: {str(error.strerror).lower()}") from None
 
@@ -126,7 +126,7 @@ class VideoFile:
 
     def _check_size(self, width: int, height: int) -> None:
         if width * height > MAX_PIXELS:
-            raise InputError(f"{self.path}: {_TOO_LARGE}")
+            raise InputError(f"{self.path}: {TOO_LARGE}")
 
     def _decode(
         self, container: InputContainer, stream: av.VideoStream

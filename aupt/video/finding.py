@@ -1,4 +1,4 @@
-"""Finding and opening the videos at the paths that users give."""
+"""Finding and opening the videos and photographs at the paths that users give."""
 
 import math
 import os
@@ -9,6 +9,7 @@ from aupt.errors import UsageError
 from aupt.video.file import VideoFile
 from aupt.video.folder import FrameFolder, frame_number
 from aupt.video.frame import Video
+from aupt.video.photo import PHOTO_SUFFIXES, Photo
 
 VIDEO_SUFFIXES = {
     *(".3gp", ".asf", ".avi", ".dv", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4"),
@@ -17,12 +18,12 @@ VIDEO_SUFFIXES = {
 
 
 def open_video(path: str | os.PathLike[str], fps: float | None = None) -> Video:
-    """Open a video file, or a folder of numbered images, for reading frame by frame.
+    """Open a video file, a folder of numbered images or a photograph, for reading frame by frame.
 
     Nothing is read yet. If the path is missing or unusable, reading raises ``InputError``.
 
     Args:
-        path: A file in any format that FFmpeg reads, or a folder.
+        path: A video in any format that FFmpeg reads, a folder, or an image.
         fps: The frame rate of a folder. A file keeps its own timestamps.
 
     Returns:
@@ -39,7 +40,9 @@ def open_video(path: str | os.PathLike[str], fps: float | None = None) -> Video:
     """
     path = Path(path)
     check_fps(fps)
-    return FrameFolder(path, fps) if os.path.isdir(path) else VideoFile(path)  # noqa: PTH112
+    if os.path.isdir(path):  # noqa: PTH112
+        return FrameFolder(path, fps)
+    return Photo(path) if path.suffix.lower() in PHOTO_SUFFIXES else VideoFile(path)
 
 
 def check_fps(fps: float | None) -> None:
@@ -63,10 +66,22 @@ def find_videos(root: Path, frame_folders: bool = False) -> Iterator[Path]:
         >>> [path.name for path in find_videos(Path(aupt.DEMO_CLIP).parent)]
         ['demo.mp4']
     """
-    for parent, folders, names in os.walk(root):
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        files = [Path(parent, name) for name in sorted(names) if not name.startswith(".")]
+    for folder, files in _walk(root):
         videos = [path for path in files if path.suffix.lower() in VIDEO_SUFFIXES]
         yield from videos
         if frame_folders and not videos and any(frame_number(path) is not None for path in files):
-            yield Path(parent)
+            yield folder
+
+
+def find_photos(root: Path) -> Iterator[Path]:
+    """Find the images in a folder and its subfolders, in the order of ``find_videos``."""
+    for _, files in _walk(root):
+        yield from (path for path in files if path.suffix.lower() in PHOTO_SUFFIXES)
+
+
+def _walk(root: Path) -> Iterator[tuple[Path, list[Path]]]:
+    """Each folder with its files, sorted by name and without the hidden ones."""
+    for parent, folders, names in os.walk(root):
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        visible = (name for name in sorted(names) if not name.startswith("."))
+        yield Path(parent), [Path(parent, name) for name in visible]
