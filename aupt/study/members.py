@@ -36,11 +36,13 @@ class Member:
     source: str = ""
     """The absolute path of the video, or for ``aupt segment`` of its scores."""
     listed_in: Sequence[str] = ()
-    """The file itself, or the folders and manifests of the run that last listed it."""
+    """The folder or manifest that lists it, or the file itself. Format 1 kept all of a run's."""
     in_manifest: bool = False
     columns: dict[str, str] = field(default_factory=dict)
     """The manifest's own columns."""
     subject: str | None = None
+    resting_group: str = ""
+    """The members with the same subject and the same value here share a resting face."""
     face: Side | None = None
     neutral: str | Sequence[float] | None = None
     fps: float | None = None
@@ -52,6 +54,11 @@ class Member:
     is_complete: bool = True
     """False if format 1 kept too little to make the result again without the user's inputs."""
     is_demo: bool = False
+
+    @property
+    def by_itself(self) -> bool:
+        """Whether the video was given directly, and not through a folder or a manifest."""
+        return self.listed_in == [self.source]
 
     def clip(self) -> Clip:
         """Return the video as the manifest or the options described it."""
@@ -126,7 +133,7 @@ class Study:
         return replace(self, members=[*self.members, *copied])
 
     def groups(self) -> list[list[Member]]:
-        """Return the members that share a resting face: those of one subject in one manifest.
+        """Return the members that share a resting face: one subject's that were given together.
 
         When several faces are followed, nothing says which is the subject's, so none is shared.
         """
@@ -134,7 +141,7 @@ class Study:
         groups = defaultdict(list)
         for member in self.members:
             subject = member.subject if shares else None
-            groups[(subject, *member.listed_in) if subject else member.name].append(member)
+            groups[(subject, member.resting_group) if subject else member.name].append(member)
         return list(groups.values())
 
     def with_recipes(self, group: Sequence[Member]) -> list[Member]:
@@ -147,7 +154,14 @@ class Study:
             for m in group
             if m.signature
         }
-        digest = hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
+        digest, unsorted = (
+            hashlib.sha256(repr(own).encode()).hexdigest()[:16]
+            for own in (dict(sorted(inputs.items())), inputs)
+        )
+        # Format 1 hashed the videos in the manifest's order, and its results stay valid.
+        origins = filter(None, map(self.outputs.origin, inputs if digest != unsorted else ()))
+        if any(origin.recipe.get("inputs") == unsorted for origin in origins):
+            digest = unsorted
         return [replace(m, recipe={"face": m.face, "inputs": digest}) for m in group]
 
 
@@ -196,6 +210,7 @@ def _member_1(entry: dict[str, Any], origin: Origin | None) -> Member:
         in_manifest=bool(cells) or (entry["inputs"] != [entry["source"]] and all(is_manifest)),
         columns=entry["columns"],
         subject=cells.get("subject") or None,
+        resting_group=" ".join(entry["inputs"]),
         is_demo=entry["is_demo"],
     )
     if not origin:

@@ -91,6 +91,14 @@ class OutputFolder:
         with _name_errors():
             self._files(name).check(self.suffixes)
 
+    def is_edited(self, name: str) -> bool:
+        """Whether somebody has changed one of the video's files."""
+        try:
+            self._files(name).check(())
+        except InputError:
+            return True
+        return False
+
     def check_owner(self, origin: Origin) -> None:
         """Raise ``InputError`` if the files of that name belong to another video."""
         files = self._files(origin.name)

@@ -67,21 +67,29 @@ def plan_run(
         InputError: The recipe differs from the study's, and not every result can be made again.
         UsageError: An option contradicts what a manifest said of a video.
     """
-    paths = {str(path.resolve()) for path in inputs}
-    is_demo = paths == {str(DEMO_CLIP.resolve())}
+    paths = set(inputs)
+    is_demo = all(path.resolve() == DEMO_CLIP.resolve() for path in paths)
     if is_demo and not all(member.is_demo for member in before.members):
         # aupt demo writes to the same folder by default, and its avatar is no participant.
         plan = plan_run(Study(before.root), clips, inputs, recipe)
         return replace(plan, study=replace(before, removed=sorted({*before.removed, "demo"})))
 
-    # The videos of a folder or manifest that is given again are those that it holds now.
-    kept = [m for m in before.members if not set(m.listed_in) <= paths and not m.is_demo]
-    failures = Problems()
-    given = list(_admit(before, _describe(clips, paths, kept, is_demo), failures))
+    if _checksum_of_model(recipe) == _checksum_of_model(before.recipe) is not None:
+        recipe = {**recipe, "model": before.recipe["model"]}  # Its file may have been renamed.
+
+    listed = [(_as_member(clip, paths, is_demo), clip) for clip in clips]
+    kept, failures = _from_other_inputs(before, [member for member, _ in listed]), Problems()
+    given = list(_admit(before, _recognize(before, kept, listed), failures))
     if not given:
         return Plan(before, failures=failures)
     requested = {member.name: clip for member, clip in given}
     study = _with_members(replace(before, recipe=recipe), kept, [member for member, _ in given])
+    if recipe["settings"].get("faces", 1) > 1:
+        for member in (m for m in study.members if m.face or isinstance(m.neutral, str)):
+            raise UsageError(
+                f"{study.root} has a side or a neutral image for {member.name}, which excludes"
+                f" --faces; {_ELSEWHERE}"
+            )
 
     notes, frozen = [], False
     outdated = [m for m in study.members if _is_of_other_recipe(study, m)]
@@ -105,42 +113,68 @@ def plan_run(
     scheduler = _Scheduler(before, study, requested, recipe if frozen else None)
     groups = [scheduler.schedule(group) for group in study.groups()]
     study = replace(study, members=[scheduler.members[m.name] for m in study.members])
-    notes += _changed_faces(before, study)
+    notes += _changes(before, study, requested)
     return Plan(study, groups, failures, notes, _outdates_results(before, study))
 
 
-def _describe(
-    clips: Sequence[Clip], paths: Collection[str], kept: Sequence[Member], is_demo: bool
+def _as_member(clip: Clip, inputs: Collection[Path], is_demo: bool) -> Member:
+    """Describe a clip as this run gives it, whatever the study knows of its video."""
+    path = clip.video.path
+    if clip.place:
+        listing = Path(clip.place.rpartition(", ")[0])
+    else:
+        listing = next((own for own in (path, *path.parents) if own in inputs), path)
+    return Member(
+        clip.name,
+        str(path.resolve()),
+        [str(listing.resolve())],
+        in_manifest=bool(clip.place),
+        columns=dict(clip.extra),
+        subject=clip.subject,
+        face=clip.face,
+        neutral=str(clip.neutral.resolve()) if isinstance(clip.neutral, Path) else clip.neutral,
+        fps=clip.fps,
+        is_demo=is_demo,
+    )
+
+
+def _from_other_inputs(before: Study, listed: Sequence[Member]) -> list[Member]:
+    """Return the members that stay. A folder or manifest that was read again lists its own anew."""
+    read = {path for member in listed for path in member.listed_in}
+    names = {member.name for member in listed if member.in_manifest}
+    earlier = {p for m in before.members if m.in_manifest and m.name in names for p in m.listed_in}
+    read |= {path for path in earlier if not Path(path).exists()}  # The manifest was moved.
+    return [m for m in before.members if not set(m.listed_in) <= read and not m.is_demo]
+
+
+def _recognize(
+    before: Study, kept: Sequence[Member], listed: Sequence[tuple[Member, Clip]]
 ) -> Iterator[tuple[Member, Clip]]:
-    """Each clip as a member. A video given by itself keeps what an earlier manifest said of it."""
+    """Complete this run's videos with what the study knows of them.
+
+    A video that comes without its manifest keeps what the manifest said. One that is given by
+    itself, or whose result was corrected, keeps its name, however its path is written now.
+    """
     by_source, by_file = defaultdict(list), defaultdict(list)
     for member in (member for member in kept if member.in_manifest):
         by_source[member.source].append(member)
         by_file[Path(member.source).name, member.signature].append(member)
-    sources = [str(clip.video.path.resolve()) for clip in clips]
-    lists = sorted({*paths} - {*sources})
+    taken = {member.name.casefold() for member, _ in listed}
+    free = [member for member in before.members if member.name.casefold() not in taken]
+    names = {(member.source, member.face): member.name for member in free}
 
-    for clip, source in zip(clips, sources, strict=True):
-        member = Member(
-            clip.name,
-            source,
-            [source] if source in paths and not clip.place else lists,
-            in_manifest=bool(clip.place),
-            columns=dict(clip.extra),
-            subject=clip.subject,
-            face=clip.face,
-            neutral=str(clip.neutral.resolve()) if isinstance(clip.neutral, Path) else clip.neutral,
-            fps=clip.fps,
-            is_demo=is_demo,
-        )
-        known = [] if clip.place else by_source.get(source, [])
+    for member, clip in listed:
+        known = [] if clip.place else by_source.get(member.source, [])
         if by_file and not (clip.place or known) and (signed := _signed(member, clip)):
             known = by_file.get((clip.video.path.name, signed.signature), [])  # It was moved.
-        if not known:
-            yield member, replace(clip, labels=None)
         for remembered in _agreeing(known, member, clip):
-            moved = replace(remembered, source=source)
+            moved = replace(remembered, source=member.source)
             yield moved, moved.clip()
+        if not known:
+            name = names.get((member.source, member.face))
+            if not (name and (member.by_itself or before.outputs.is_edited(name))):
+                name = member.name
+            yield replace(member, name=name), replace(clip, name=name, labels=None)
 
 
 def _agreeing(known: Sequence[Member], given: Member, clip: Clip) -> list[Member]:
@@ -166,13 +200,14 @@ def _admit(
     known = {member.source for member in before.members}
     for member, clip in given:
         with failures.at(clip.video.path):
-            if member.listed_in == [member.source] and member.source not in known:
+            if member.by_itself and member.source not in known:
                 clip.video.signature()
             before.outputs.check_owner(before.origin(_signed(member, clip) or member))
             yield member, clip
 
 
 def _with_members(study: Study, kept: Sequence[Member], given: Sequence[Member]) -> Study:
+    """Return the study with the given members, in the place of those of the same name or video."""
     names, sources = {m.name.casefold() for m in given}, {m.source for m in given}
     lists = {tuple(member.listed_in) for member in given}
     # A video has one place in a study. But of two people in it, a run may ask for just one.
@@ -183,6 +218,12 @@ def _with_members(study: Study, kept: Sequence[Member], given: Sequence[Member])
         or member.source not in sources
         or (member.in_manifest and tuple(member.listed_in) in lists)
     ]
+    # A subject's videos in one run share a resting face, also with those that did so before.
+    shared = {(m.name, m.subject): m.resting_group for m in study.members}
+    groups: dict[str | None, str] = {}
+    for member in sorted(given, key=lambda m: (m.name, m.subject) not in shared):
+        groups.setdefault(member.subject, shared.get((member.name, member.subject), member.name))
+    given = [replace(m, resting_group=m.resting_group or groups[m.subject]) for m in given]
     members = {member.name.casefold(): member for member in (*staying, *given)}
     earlier = {*study.removed, *(member.name for member in study.members)}
     removed = sorted(name for name in earlier if name.casefold() not in members)
@@ -194,6 +235,10 @@ def _signed(member: Member, clip: Clip) -> Member | None:
         return with_signatures(member, clip)
     except InputError:
         return None
+
+
+def _checksum_of_model(recipe: Mapping[str, Any]) -> str | None:
+    return recipe.get("model", {}).get("sha256")
 
 
 def _is_of_other_recipe(study: Study, member: Member) -> bool:
@@ -312,16 +357,24 @@ class _Scheduler:
         with_signatures(member, clip)
 
 
-def _changed_faces(before: Study, after: Study) -> Iterator[str]:
-    earlier = {member.name: member for member in before.members}
+def _changes(before: Study, after: Study, requested: Collection[str]) -> Iterator[str]:
+    """Notes on what changes the meaning of the tables, though the user may not expect it."""
+    members = {member.name: member for member in after.members}
+    for old in before.members:
+        if not (new := members.get(old.name)):
+            if before.outputs.is_edited(old.name):
+                yield f"{old.name} has left the study, so the tables lack its corrections"
+        elif old.is_complete and (old.face, old.clip().neutral) != (new.face, new.clip().neutral):
+            yield f"{old.name} has another face or resting face than in the last run"
+    groups = defaultdict(set)
     for member in after.members:
-        old = earlier.get(member.name)
-        if old and old.is_complete and _subject_of(old) != _subject_of(member):
-            yield f"{member.name} has another face or resting face than in the last run"
-
-
-def _subject_of(member: Member) -> object:
-    return member.face, member.clip().neutral
+        groups[member.subject].add(member.resting_group)
+    subjects = {members[name].subject for name in requested}
+    if apart := sorted(subject for subject in subjects if subject and len(groups[subject]) > 1):
+        yield (
+            f"The videos of {', '.join(apart)} come from several runs, each with its own resting"
+            " face. To share one, give their manifests together"
+        )
 
 
 def _outdates_results(before: Study, after: Study) -> bool:

@@ -221,3 +221,67 @@ def test_the_tasks_of_srun_share_a_study_and_write_its_tables(lab, predict, monk
         monkeypatch.setenv("SLURM_PROCID", rank)
         assert predict("smile.mp4", "still.mp4").out.startswith("1 done.")
     assert smiles(lab) == {"smile": 1, "still": 0}
+
+
+@pytest.mark.parametrize("again", ["all/pre/smile.mp4", "all/pre", "m.csv"])
+def test_a_corrected_video_keeps_its_result_however_it_is_given(lab, predict, again):
+    (lab / "all/pre").mkdir(parents=True)
+    (lab / "smile.mp4").rename(lab / "all/pre/smile.mp4")
+    (lab / "m.csv").write_text("video,subject\nall/pre/smile.mp4,P1")
+    predict("all")
+    drop_event(lab / "out/pre/smile.events.csv", "AU12")
+    assert predict(again).out.startswith("1 done before")
+    assert smiles(lab) == {"pre/smile": 0}
+
+
+def test_manifests_that_were_given_together_can_be_given_alone(lab, predict):
+    (lab / "a.csv").write_text("video,subject\nsmile.mp4,P1\nrest.png,P2")
+    (lab / "b.csv").write_text("video,subject\nstill.mp4,P1")
+    predict("a.csv")
+    assert "P1 come from several runs" in predict("b.csv").err
+    assert "several runs" not in predict("a.csv", "b.csv").err
+
+    drop_event(lab / "out/smile.events.csv", "AU12")
+    (lab / "a.csv").write_text("video,subject\nsmile.mp4,P1")
+    assert predict("a.csv").out.startswith("1 done before.")
+    assert smiles(lab) == {"smile": 0, "still": 0}
+    (lab / "a.csv").write_text("video,subject\nrest.png,P2")
+    assert "smile has left the study" in predict("a.csv").err
+
+
+def test_a_manifest_that_cannot_be_read_takes_nothing_out_of_the_study(lab, predict):
+    (lab / "m.csv").write_text("video,face\ndyad.mp4,right\nstill.mp4,")
+    predict("m.csv")
+    (lab / "m.csv").write_text("video,face\ndyad.mp4,rihgt\nstill.mp4,")
+    assert predict("m.csv", "dyad.mp4").status == 1
+    assert smiles(lab) == {"dyad": 0, "still": 0}
+
+
+def test_several_faces_are_refused_where_a_video_has_a_side(lab, predict):
+    predict("still.mp4", "--neutral", "rest.png")
+    before = files(lab / "out")
+    assert predict("dyad.mp4", "--faces", 2).status == 2
+    assert files(lab / "out") == before
+
+
+def test_a_renamed_model_is_the_same_model(lab, predict):
+    predict("smile.mp4")
+    drop_event(lab / "out/smile.events.csv", "AU12")
+    renamed = shutil.copy(STARTER, lab / "copy.aupt")
+    assert predict("smile.mp4", "--model", renamed).out.startswith("1 done before")
+
+
+def test_a_video_leaves_the_study_also_after_its_manifest_was_moved(lab, predict):
+    (lab / "m.csv").write_text("video\nstill.mp4\nrest.png")
+    predict("m.csv")
+    (lab / "m.csv").rename(lab / "final.csv").write_text("video\nstill.mp4")
+    assert predict("final.csv").out.startswith("1 done before")
+    assert smiles(lab) == {"still": 0}
+
+
+def test_sorting_a_manifest_changes_only_the_order_of_the_rows(lab, predict):
+    (lab / "m.csv").write_text("video,subject\nstill.mp4,P1\nrest.png,P1")
+    predict("m.csv")
+    (lab / "m.csv").write_text("video,subject\nrest.png,P1\nstill.mp4,P1")
+    assert predict("m.csv").out.startswith("2 done before")
+    assert list(smiles(lab)) == ["rest", "still"]
