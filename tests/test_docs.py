@@ -6,6 +6,8 @@ import shlex
 import shutil
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 import typer
 
@@ -13,10 +15,23 @@ from aupt import DEMO_CLIP
 from aupt.cli import app
 from aupt.training.sweep import plan_sweep
 from tests.corpus import CORPUS, QUICK
+from tests.test_layout import ORDER
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def cells(notebook, kind):
+    stored = json.loads(notebook.read_text("utf-8"))["cells"]
+    return [cell for cell in stored if cell["cell_type"] == kind]
+
+
+def markdown(page):
+    if page in NOTEBOOKS:
+        return "\n".join("".join(cell["source"]) for cell in cells(page, "markdown"))
+    return page.read_text("utf-8")
 
 
 def blocks(page):
@@ -33,6 +48,10 @@ def commands(block):
 def test_shell_and_python_examples_run(page, aupt_cli, tmp_path, monkeypatch):
     shutil.copytree(CORPUS, tmp_path, dirs_exist_ok=True)
     shutil.copy(DEMO_CLIP, tmp_path / "clip.mp4")
+    frame = np.arange(100)
+    smile = np.interp(frame, [20, 30, 60, 75], [0, 3, 3, 0])
+    scores = pd.DataFrame({"frame": frame + 1, "timestamp": frame / 25, "AU12_r": smile})
+    scores.to_csv(tmp_path / "openface.csv", index=False)
     monkeypatch.chdir(tmp_path)
     names = {}
     for language, block in blocks(page):
@@ -54,9 +73,9 @@ def test_examples_that_need_a_cluster_or_a_database_are_well_formed(page):
             assert plan_sweep(overrides, asked=True).jobs
 
 
-@each_page
+@pytest.mark.parametrize("page", PAGES + NOTEBOOKS, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"`+[^`]*`+", "", page.read_text("utf-8"))
+    prose = re.sub(r"`+[^`]*`+", "", markdown(page))
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / path if path else page
         assert target.exists(), path
@@ -66,7 +85,21 @@ def test_links_lead_somewhere(page):
             assert anchor in slugs, (path, anchor)
 
 
-def test_notebooks_are_stored_without_output():
-    books = [json.loads(path.read_text("utf-8")) for path in (ROOT / "notebooks").glob("*.ipynb")]
-    assert books
-    assert not any(cell.get("outputs") for book in books for cell in book["cells"])
+@each_page
+def test_source_files_that_are_named_exist(page):
+    for path in re.findall(r"`(\w+/[\w/]+\.py)`", markdown(page)):
+        assert (ROOT / path).exists() or (ROOT / "aupt" / path).exists(), path
+
+
+def test_the_table_of_folders_is_in_the_order_that_is_enforced():
+    table = markdown(ROOT / "docs/development.md").partition("\n## ")[0]
+    rows = re.findall(r"^\| (.*?) \|", table, re.MULTILINE)
+    listed = re.findall(r"`(\w+)(?:\.py)?`", " ".join(rows))
+    assert listed == [part for part in ORDER if not part.startswith("__")]
+
+
+def test_notebooks_are_stored_without_output_and_do_not_shell_out():
+    assert NOTEBOOKS
+    for cell in (cell for notebook in NOTEBOOKS for cell in cells(notebook, "code")):
+        assert not cell["outputs"]
+        assert not re.search(r"^\s*!|%%(bash|sh)|subprocess", "".join(cell["source"]), re.MULTILINE)
