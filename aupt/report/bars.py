@@ -29,6 +29,9 @@ def plot_bars(
         axes = figure.add_subplot(len(frames), 1, index + 1)
         colours = [COLOURS[Phase.APEX] if face[f"{au}_active"] else "grey" for au in aus]
         axes.barh(range(len(aus)), [face[f"{au}_score"] for au in aus], color=colours)
+        for row, au in enumerate(aus):
+            if pd.isna(face[f"{au}_score"]):
+                axes.text(0.01, row, "not observed", va="center", color="grey")
         axes.set_yticks(range(len(aus)), names)
         axes.set(xlim=(0, 1), ylim=(len(aus) - 0.5, -0.5), xlabel="score")
         heading = f"{title}, face {face['face']}" if len(frames) > 1 else title

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from aupt.pipeline.trajectory import Trajectory
 
+_NO_EVENTS = events_table(0, np.zeros(1), {})
 _MOVEMENTS = {"AU45", "AU46"}
 _OTHER_FACES = "it shows more faces than were measured; see --face and --faces"
 
@@ -87,24 +88,28 @@ class Result:
         faces: Mapping[int, FaceResult],
         unchecked: Sequence[str] = (),
         notes: Sequence[str] = (),
+        is_photo: bool = False,
     ) -> "Result":
         """Build the tables from each face's estimates."""
         frames, events = [], []
         for number, face in faces.items():
             frames.append(
-                frames_table(number, time_s, face.tracked, face.placement, face.estimates)
+                frames_table(
+                    number, time_s, face.tracked, face.placement, face.estimates, not is_photo
+                )
             )
-            events.append(events_table(number, time_s, face.estimates))
+            events.append(_NO_EVENTS if is_photo else events_table(number, time_s, face.estimates))
         aus = tuple(face.estimates)
         return Result(
             name,
             aus,
-            pd.concat(frames).sort_values(["frame", "face"], ignore_index=True),
+            _interleaved(frames),
             pd.concat(events, ignore_index=True),
             tuple(au for au in aus if au in unchecked),
             tuple(face.baseline for face in faces.values() if face.baseline),
             tuple(face.portrait for face in faces.values()),
             tuple(notes),
+            is_photo,
         )
 
     @staticmethod
@@ -121,10 +126,7 @@ class Result:
         notes = [_OTHER_FACES if note.startswith("other faces") else note for note in notes]
         if not any(face.tracked.any() for face in faces.values()):
             notes.append("found no face")
-        result = Result.of(name, np.zeros(1), stills, unchecked, notes)
-        for au in result.aus:
-            result.frames.loc[:, f"{au}_phase"] = None
-        return replace(result, events=result.events[:0], is_photo=True)
+        return Result.of(name, np.zeros(1), stills, unchecked, notes, is_photo=True)
 
     def plot(self) -> "Figure":
         """Draw the timeline: each AU's score, with its events coloured by phase.
@@ -138,3 +140,10 @@ class Result:
         if self.is_photo:
             return plot_bars(self.name, self.frames, self.aus, self.unchecked)
         return plot_timeline(self.name, self.frames, self.aus, self.unchecked, self.portraits)
+
+
+def _interleaved(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Join the faces' tables of frames, ordered by frame and then by face."""
+    if len(tables) == 1:
+        return tables[0]
+    return pd.concat(tables).sort_values(["frame", "face"], ignore_index=True)

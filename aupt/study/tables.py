@@ -117,9 +117,8 @@ def build_tables(study: Study, progress: Progress, intervals: Path | None = None
         summary.astype({"events": "Int64", "truncated_events": "Int64"}),
     )
     unused = [] if intervals else ["condition"]
-    return Tables(
-        *(with_manifest_columns(t.drop(columns=unused), members, _RESERVED) for t in tables)
-    )
+    shown = (table.drop(columns=unused) for table in tables)
+    return Tables(*(with_manifest_columns(table, members, _RESERVED) for table in shown))
 
 
 def some_names(names: Sequence[str]) -> str:

@@ -13,6 +13,7 @@ from aupt.formats.labels.event_table import POINTS
 
 PLACEMENT = ("face_x", "face_y", "face_size", "yaw", "pitch", "roll")
 PHASE_NAMES = [phase.name.lower() for phase in Phase if Phase.NEUTRAL <= phase <= Phase.OFFSET]
+_PHASES = pd.CategoricalDtype(PHASE_NAMES)
 EVENT_COLUMNS = {
     "face": "int64",
     "au": "str",
@@ -33,6 +34,7 @@ def frames_table(
     tracked: NDArray[np.bool_],
     placement: NDArray[np.floating],
     estimates: Mapping[str, Estimate],
+    phased: bool = True,
 ) -> pd.DataFrame:
     """Build one face's part of ``frames.csv``, with a row per frame.
 
@@ -43,6 +45,7 @@ def frames_table(
         placement: (T, 6) its box and head pose, in the order of ``PLACEMENT``.
         estimates: By AU. Each gives a score, active, phase, intensity and level column.
             Those that have sides also give an asymmetry column, at the end of the table.
+        phased: False leaves the phases empty, as a photograph has none.
     """
     shown = np.where(tracked[:, None], placement.astype(float).round(1), np.nan)
     columns: dict[str, object] = {
@@ -54,11 +57,12 @@ def frames_table(
     }
     for au, estimate in estimates.items():
         active, unseen = estimate.phases > Phase.NEUTRAL, ~estimate.observed
+        phases = estimate.phases if phased else np.full(len(time_s), Phase.UNKNOWN)
         levels, names = _levels(estimate)
         columns |= {
             f"{au}_score": estimate.score.round(6),
             f"{au}_active": pd.arrays.IntegerArray(active.astype(np.int8), unseen),
-            f"{au}_phase": pd.Categorical.from_codes(estimate.phases, PHASE_NAMES),
+            f"{au}_phase": pd.Categorical.from_codes(phases, dtype=_PHASES),
             f"{au}_intensity": estimate.intensity.round(3),
             f"{au}_level": pd.Categorical.from_codes(levels, names, ordered=True),
         }
