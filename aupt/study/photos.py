@@ -25,7 +25,7 @@ from aupt.study.fileset import FileSet
 from aupt.study.members import Member, Study
 from aupt.study.outputs import HIDDEN, Origin, OutputFolder, as_json
 from aupt.study.plan import Plan, plan_run
-from aupt.study.tables import with_manifest_columns
+from aupt.study.tables import some_names, with_manifest_columns
 
 _JOURNAL = Path(HIDDEN, "photos.jsonl")
 """A line of JSON that describes the study, and then a line for each finished photograph."""
@@ -55,6 +55,9 @@ class _PhotoOutputs(OutputFolder):
 
     def is_finished(self, origin: Origin) -> bool:
         return self.origin(origin.name) == origin
+
+    def is_edited(self, name: str) -> bool:
+        return False
 
     def check_unedited(self, name: str) -> None:
         """``photos.csv`` is checked once for all photographs, before the run is planned."""
@@ -140,11 +143,16 @@ def planned_photo_run(
             ) from None
         _table_file(root).check([PHOTOS])
         before = PhotoStudy.read(root)
-        named = list(_with_free_names(clips, inputs, before.members))
+        named = list(_with_free_names(clips, before.members))
         plan = plan_run(before, named, inputs, as_json(recipe), default_aus)
-        assert isinstance(plan.study, PhotoStudy)
-        plan.study.save()
-        yield plan.study, plan
+        study = plan.study
+        assert isinstance(study, PhotoStudy)
+        study.save()
+        renamed = [new.name for old, new in zip(clips, named, strict=True) if old.name != new.name]
+        if renamed:
+            note = f"{some_names(renamed)}: the folder was added, as the plain name is taken"
+            plan = replace(plan, notes=[*plan.notes, note])
+        yield study, plan
 
 
 def _table_file(root: Path) -> FileSet:
@@ -161,15 +169,13 @@ def _read_results(lines: Sequence[bytes]) -> dict[str, PhotoResult]:
     return results
 
 
-def _with_free_names(
-    clips: Sequence[Clip], inputs: Sequence[Path], members: Sequence[Member]
-) -> Iterator[Clip]:
+def _with_free_names(clips: Sequence[Clip], members: Sequence[Member]) -> Iterator[Clip]:
     """Put its folder before the name of a photograph if an earlier run gave that name to another.
 
     Cameras repeat their file names, and the earlier photograph must keep its rows.
     """
-    paths = {str(path.resolve()) for path in inputs}
-    owners = {m.name.casefold(): m for m in members if not set(m.listed_in) <= paths}
+    sources = {str(clip.video.path.resolve()) for clip in clips}
+    owners = {m.name.casefold(): m for m in members if m.source not in sources}
     taken = {clip.name.casefold() for clip in clips}
     for clip in clips:
         if _may_take(clip, owners.get(clip.name.casefold())):
@@ -184,9 +190,11 @@ def _with_free_names(
 
 
 def _may_take(clip: Clip, owner: Member | None) -> bool:
-    """Whether a name is free or the photograph's own. One that was moved keeps its signature."""
-    if owner is None or owner.source == str(clip.video.path.resolve()):
+    """Whether a name is free, or its owner was moved to this file or replaced by it."""
+    if owner is None:
         return True
     with suppress(InputError):
-        return owner.signature == clip.video.signature() and not Path(owner.source).exists()
+        is_moved = owner.signature == clip.video.signature()
+        is_beside = Path(owner.source).parent == clip.video.path.resolve().parent
+        return (is_moved or is_beside) and not Path(owner.source).exists()
     return False

@@ -130,6 +130,17 @@ def test_later_photographs_join_the_earlier_ones(predict):
     assert table()["tracked"].to_dict() == {"rest": 0, "smile": 1, "wall": 0, "day2/smile": 1}
 
 
+def test_a_folder_that_is_away_keeps_its_rows_and_a_moved_one_its_results(predict):
+    predict("in")
+    Path("in").rename("moved")
+    Path("day2").mkdir()
+    shutil.copy("moved/wall.png", "day2/smile.png")
+    assert "day2/smile: the folder was added" in predict("in", "day2").err
+    assert table()["tracked"].to_dict() == {"rest": 1, "smile": 1, "wall": 0, "day2/smile": 0}
+    assert predict("moved").out.startswith("3 done before.")
+    assert len(table()) == 4
+
+
 def test_an_interrupted_run_resumes_and_keeps_others_out(predict, in_process, monkeypatch):
     original = Predictor.predict_subject
 
