@@ -1,5 +1,7 @@
 """The whole tool, on a flat face whose lower half slides down to show a white tooth."""
 
+from dataclasses import replace
+
 import av
 import numpy as np
 import pytest
@@ -7,21 +9,21 @@ from PIL import Image
 
 from aupt.facs import Phase
 from aupt.formats.labels import read_labels
+from tools.render import __main__ as command
 from tools.render.avatar import Mesh, assemble
-from tools.render.clip import perform
-from tools.render.corpus import Plan, render_avatar
-from tools.render.curves import Take
+from tools.render.avatar_rig import AVATAR_RIG
+from tools.render.camera import Camera
+from tools.render.clip import Studio, perform
+from tools.render.corpus import Plan, read_manifest, render_head
+from tools.render.curves import Event, Take
 from tools.render.glasses import Glasses
 from tools.render.identity import personify
 from tools.render.mouth import MouthGauge
-from tools.render.rig import OPEN_SMILE, RESTING, RIG
-from tools.render.speech import CONSONANTS, VOWELS
+from tools.render.sources import Source
 
 LIPS = -0.07
 DROPS = {"MouthOpen": 0.016, "AE_AA": 0.03, "Ax_E": 0.01}  # metres at weight 1
-PATTERNS = [*RESTING, *OPEN_SMILE, *(morph for morphs in RIG.values() for morph in morphs)]
-MORPHS = {pattern.format(side) for pattern in PATTERNS for side in "LR"}
-MORPHS |= {*VOWELS, *CONSONANTS, "MPB", "MPB_Down", "Lpityful", "Rpityful"}
+MORPHS = AVATAR_RIG.morphs
 TEXTURE = Image.fromarray(np.array([[[120, 60, 40]] * 8 + [[255] * 3] * 8] * 16, np.uint8))
 
 
@@ -37,6 +39,10 @@ def mesh(positions, triangles, u, morphs=None):
     positions = positions.astype(np.float32)
     uv, head = np.full((len(positions), 2), u, np.float32), np.ones(len(positions), np.float32)
     return Mesh(positions, triangles, uv, TEXTURE, morphs or {}, {"Head": head})
+
+
+def render(head, take, plan, folder):
+    return render_head(Source("Flat_F_1", "Flat", "F", lambda: head), take, plan, folder)
 
 
 def eye(x):
@@ -73,9 +79,10 @@ def test_the_gauge_measures_a_known_opening(avatar, millimetres):
 
 
 def test_the_mouth_is_labelled_from_the_mesh_during_speech(avatar):
-    rng, take = np.random.default_rng(0), Take((26,), 250, 25, 64, natural=True)
+    rng, take = np.random.default_rng(1), Take((26,), 250, 25, 64, natural=True, calm=True)
     performance = perform(rng, take, personify(rng, avatar, natural=False))
-    drop = np.array([sum(w[m] * 1000 * d for m, d in DROPS.items()) for w in performance.weights])
+    chin = avatar.positions[:, 1].argmin()
+    drop = 1000 * (avatar.positions[chin, 1] - performance.meshes[:, chin, 1])
     states = np.zeros(take.frames)
     for row in performance.labels:
         states[row.start_frame : row.end_frame + 1] += 1 if row.status else 2
@@ -84,8 +91,8 @@ def test_the_mouth_is_labelled_from_the_mesh_during_speech(avatar):
 
 
 def test_the_picture_shows_teeth_when_the_labels_say_so(avatar, tmp_path):
-    take = Take((25,), 60, 25, 96, natural=False)
-    (entry,) = render_avatar(avatar, "Flat_F_1", take, Plan(1, 1, 0, 0), tmp_path)
+    take = Take((25,), 120, 25, 96, natural=False)
+    (entry,) = render(avatar, take, Plan(1, 1, 0, 0), tmp_path)
     with av.open(tmp_path / entry.video) as video:
         blue = np.array([frame.to_ndarray(format="rgb24")[..., 2] for frame in video.decode()])
     mouth = blue[:, 55:74, 44:52].max((1, 2))
@@ -97,9 +104,7 @@ def test_the_picture_shows_teeth_when_the_labels_say_so(avatar, tmp_path):
 def test_a_clip_depends_on_its_seed_and_not_on_other_clips(avatar, tmp_path):
     def first_clip(folder, clips, seed):
         take = Take((12, 25, 45), 20, 25, 48, natural=True)
-        entry = render_avatar(avatar, "Flat_F_1", take, Plan(1, clips, 0, seed), tmp_path / folder)[
-            0
-        ]
+        entry = render(avatar, take, Plan(1, clips, 0, seed), tmp_path / folder)[0]
         return [(tmp_path / folder / file).read_bytes() for file in (entry.video, entry.labels)]
 
     assert first_clip("a", clips=1, seed=5) == first_clip("b", clips=2, seed=5)
@@ -108,12 +113,50 @@ def test_a_clip_depends_on_its_seed_and_not_on_other_clips(avatar, tmp_path):
 
 def test_stills_are_subjects_of_their_own_in_their_avatars_fold(avatar, tmp_path):
     take = Take((12, 25), 40, 25, 48, natural=True)
-    entries = render_avatar(avatar, "Flat_F_1", take, Plan(2, 1, 3, 0), tmp_path)
+    entries = render(avatar, take, Plan(2, 1, 3, 0), tmp_path)
     assert len({entry.subject for entry in entries}) == 8
     assert len({entry.fold for entry in entries} - {""}) == 1
     for still in entries[1:4]:
-        coding = read_labels(tmp_path / still.labels, take.seconds[:8])
-        assert all(len(set(coding.phases(au))) == 1 for au in ("AU12", "AU25"))
+        with Image.open(tmp_path / still.video) as photograph:
+            assert photograph.format == "JPEG"
+        coding = read_labels(tmp_path / still.labels, take.seconds[:1])
+        assert len(coding.phases("AU12")) == 1
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_the_persons_left_is_on_the_pictures_right(avatar, mirrored):
+    """Here the left half of the smile pulls the left half of the lower face aside."""
+    rng, take = np.random.default_rng(0), Take((12,), 12, 25, 96, natural=False)
+    x, y, _ = avatar.positions.T
+    morphs = {name: 0 * morph for name, morph in avatar.morphs.items()}
+    for side, sign in (("L", 1), ("R", -1)):
+        morphs[f"{side}corner"] = np.outer((sign * x > 0.04) & (y < -0.05), (sign * 0.03, 0, 0))
+    head = replace(avatar, morphs=morphs)
+    person = replace(personify(rng, head, natural=False), mirrored=mirrored)
+    performance = perform(rng, take, person, {"AU12": [Event(1, 2, 3, 4, 1, asymmetry=1)]})
+    camera = replace(Camera.draw(rng, take), backdrop=np.zeros((96, 96, 3), np.float32))
+    rest, _, apex, *_ = Studio(rng, head).film(rng, take, performance, camera)
+    gained = (apex[..., 0] > 40) & (rest[..., 0] < 20)
+    assert performance.labels[0].peak_asymmetry == 1
+    assert gained[:, 48:].sum() > 20 > gained[:, :48].sum()
+
+
+def test_the_command_chooses_by_number_and_appends(avatar, tmp_path, monkeypatch):
+    heads = [Source(f"London_{n:03}", "Flat", "F", lambda: avatar, n) for n in (2, 3, 4, 6)]
+    monkeypatch.setattr(command, "photo_heads", lambda *_: heads)
+
+    def subjects(options):
+        common = "--photos a b --clips 1 --frames 2 --size 32 --aus 12 14"
+        command.main(["-o", str(tmp_path), *common.split(), *options.split()])
+        entries = read_manifest(tmp_path / "manifest.csv")
+        assert {entry.aus for entry in entries} == {"AU12"}  # an avatar cannot show AU14
+        return [int(entry.subject[-3:]) for entry in entries]
+
+    assert subjects("--exclude-every 3") == [2, 4]
+    assert subjects("--only 4 6 --append") == [2, 4, 6]
+    assert subjects("--only-every 3 --exclude 6") == [3]
+    with pytest.raises(SystemExit):
+        subjects("--only 5")
 
 
 def test_glasses_frame_the_eyes_and_leave_them_clear():

@@ -1,1 +1,1 @@
-"""Render avatars whose Action Units have known onsets, apexes and offsets."""
+"""Render heads whose Action Units have known onsets, apexes and offsets."""

@@ -1,4 +1,4 @@
-"""Render a labelled corpus from the VALID avatars. See docs/rendering.md."""
+"""Render a labelled corpus of avatars and photo heads. See docs/rendering.md."""
 
 import argparse
 from pathlib import Path
@@ -7,13 +7,12 @@ import numpy as np
 from joblib import Parallel, delayed
 from rich.progress import track
 
-from tools.render.avatar import assemble
-from tools.render.corpus import Entry, Plan, render_avatar, write_table
+from tools.render.corpus import Entry, Plan, read_manifest, render_head, write_table
 from tools.render.curves import Take
-from tools.render.gltf import read_meshes
+from tools.render.sources import SUFFIX, Source, avatars, photo_heads
 
-SUFFIX = "_Casual.glb"
-AUS = (1, 2, 4, 5, 7, 9, 10, 12, 15, 16, 17, 18, 25, 26, 43, 45)
+AUS = (1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 16, 17, 18, 20, 24, 25, 26, 43, 45)
+POSED_AUS = (1, 2, 4, 12, 25, 26, 45)
 
 
 def positive(text: str) -> int:
@@ -22,58 +21,82 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def head_name(text: str) -> str:
+    return f"London_{int(text):03}" if text.isdecimal() else text
+
+
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m tools.render", description=__doc__)
-    add, which = parser.add_argument, parser.add_mutually_exclusive_group()
-    add("avatars", type=Path, help=f"a folder that holds files like White_F_1{SUFFIX}")
+    add, which = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
+    add("avatars", type=Path, nargs="?", help=f"a folder that holds files like White_F_1{SUFFIX}")
+    add("--photos", type=Path, nargs=2, metavar=("FACEKIT", "LONDON"), help="the two repositories")
     add("-o", "--output", type=Path, required=True, metavar="DIR")
+    add("--append", action="store_true", help="keep the rows of the folder's manifest")
     add("--seed", type=int, default=0)
-    which.add_argument("--subjects", type=positive, metavar="N", help="so many, drawn by the seed")
-    which.add_argument("--only", nargs="+", default=[], metavar="NAME", help="such as White_F_1")
-    add("--exclude", nargs="+", default=[], metavar="NAME")
-    add("--people", type=int, choices=range(1, 27), default=1, metavar="N", help="per avatar")
-    add("--clips", type=positive, default=2, help="per person")
-    add("--stills", type=int, default=0, help="per person: a moment held like a photograph")
+    which("--subjects", type=positive, metavar="N", help="so many heads, drawn by the seed")
+    which("--only", type=head_name, nargs="+", default=[], metavar="NAME", help="White_F_1, or 12")
+    add("--exclude", type=head_name, nargs="+", default=[], metavar="NAME")
+    add("--exclude-every", type=positive, metavar="N", help="photo heads whose number N divides")
+    add("--only-every", type=positive, metavar="N", help="the opposite")
+    add("--people", type=int, choices=range(1, 27), default=1, metavar="N", help="per head")
+    add("--clips", type=int, default=2, help="per person")
+    add("--stills", type=int, default=0, help="per person: photographs")
     add("--frames", type=positive, default=250, help="per clip")
-    add("--aus", type=int, nargs="+", choices=AUS, default=[1, 2, 4, 12, 25, 26, 45], metavar="AU")
+    add("--aus", type=int, nargs="+", choices=AUS, metavar="AU")
     add("--style", choices=("natural", "posed"), default="natural")
     add("--turn", type=float, nargs=2, default=(0, 0), metavar=("YAW", "PITCH"), help="degrees")
-    add("--size", type=positive, default=320, help="the picture's side in pixels")
+    add("--size", type=positive, default=320, help="the side of a square picture in pixels")
     add("--fps", type=positive, default=25)
     add("--jobs", type=positive, default=1, help="processes")
     return parser
 
 
-def render_file(path: Path, take: Take, args: argparse.Namespace) -> list[Entry]:
-    plan = Plan(args.people, args.clips, args.stills, args.seed)
-    name = path.name.removesuffix(SUFFIX)
-    return render_avatar(assemble(read_meshes(path)), name, take, plan, args.output)
+def choose(sources: list[Source], args: argparse.Namespace) -> list[Source]:
+    """The heads that the options ask for, by name."""
+    named = {source.name: source for source in sources}
+    if unknown := {*args.only, *args.exclude} - set(named):
+        raise ValueError(f"there is no head named {', '.join(sorted(unknown))}")
+
+    def wanted(number: int | None) -> bool:
+        excluded = number and args.exclude_every and number % args.exclude_every == 0
+        return not (excluded or (number and args.only_every and number % args.only_every))
+
+    names = [
+        n for n in sorted(set(args.only or named) - set(args.exclude)) if wanted(named[n].number)
+    ]
+    if len(names) < (args.subjects or 1):
+        raise ValueError(f"there are only {len(names)} heads to choose from")
+    if args.subjects:
+        names = sorted(np.random.default_rng(args.seed).choice(names, args.subjects, replace=False))
+    return [named[name] for name in names]
 
 
 def main(arguments: list[str] | None = None) -> None:
     parser = make_parser()
     args = parser.parse_args(arguments)
-    files = {path.name.removesuffix(SUFFIX): path for path in args.avatars.rglob(f"*{SUFFIX}")}
-    if unknown := {*args.only, *args.exclude} - set(files):
-        parser.error(f"{args.avatars} has no avatar named {', '.join(sorted(unknown))}")
-    names = sorted(set(args.only or files) - set(args.exclude))
-    if len(names) < (args.subjects or 1):
-        parser.error(f"{args.avatars} has only {len(names)} avatars (*{SUFFIX}) to choose from")
-    if args.size % 2 or min(args.seed, args.stills) < 0:
-        parser.error("--size must be even, and --seed and --stills not negative")
-    if args.subjects:
-        drawn = np.random.default_rng(args.seed).choice(names, args.subjects, replace=False)
-        names = sorted(drawn)
-
-    aus = tuple(sorted(set(args.aus)))
-    take = Take(aus, args.frames, args.fps, args.size, args.style == "natural", tuple(args.turn))
+    if not (args.avatars or args.photos):
+        parser.error("give a folder of avatars, --photos, or both")
+    if args.size % 2 or min(args.seed, args.clips, args.stills) < 0 or args.clips + args.stills < 1:
+        parser.error("--size must be even, no number negative, and --clips or --stills positive")
     manifest = args.output / "manifest.csv"
-    manifest.unlink(missing_ok=True)  # a manifest is the sign of a finished corpus
-    subjects = Parallel(args.jobs, return_as="generator")(
-        delayed(render_file)(files[name], take, args) for name in names
+    try:
+        sources = avatars(args.avatars) if args.avatars else []
+        sources = choose(sources + (photo_heads(*args.photos) if args.photos else []), args)
+        earlier = read_manifest(manifest) if args.append else []
+    except (OSError, ValueError) as error:
+        parser.error(str(error))
+
+    natural = args.style == "natural"
+    aus = tuple(sorted(set(args.aus or (AUS if natural else POSED_AUS))))
+    take = Take(aus, args.frames, args.fps, args.size, natural, tuple(args.turn))
+    plan = Plan(args.people, args.clips, args.stills, args.seed)
+    if not args.append:
+        manifest.unlink(missing_ok=True)  # a manifest is the sign of a finished corpus
+    heads = Parallel(args.jobs, return_as="generator")(
+        delayed(render_head)(source, take, plan, args.output) for source in sources
     )
-    entries = [entry for done in track(subjects, "Rendering", len(names)) for entry in done]
-    write_table(manifest, Entry, entries)
+    entries = [entry for done in track(heads, "Rendering", len(sources)) for entry in done]
+    write_table(manifest, Entry, list({row.video: row for row in earlier + entries}.values()))
 
 
 if __name__ == "__main__":

@@ -1,13 +1,14 @@
-"""The head and shoulders of a VALID avatar as one mesh that can be posed."""
+"""Make a head of the meshes of a VALID avatar."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
-from enum import IntEnum
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PIL import Image
 from scipy.spatial.transform import Rotation
+
+from tools.render.avatar_rig import AVATAR_RIG
+from tools.render.head import EYES, Head, Part, bump
 
 
 @dataclass(frozen=True)
@@ -22,15 +23,6 @@ class Mesh:
     joints: dict[str, np.ndarray]  # (V,) skinning weights
 
 
-class Part(IntEnum):
-    SKIN = 0
-    LEFT_EYE = 1
-    RIGHT_EYE = 2
-    UPPER_TEETH = 3
-    LOWER_TEETH = 4
-    HAIR = 5
-
-
 PARTS = {
     "H_DDS_HighRes": Part.SKIN,
     "h_L_gland": Part.SKIN,
@@ -41,57 +33,10 @@ PARTS = {
     "h_TeethDown": Part.LOWER_TEETH,
     "h_wig": Part.HAIR,
 }
-EYES = (Part.LEFT_EYE, Part.RIGHT_EYE)
-TEETH = (Part.UPPER_TEETH, Part.LOWER_TEETH)
 BUST = 0.42  # metres kept below the eyes
 
 
-@dataclass(frozen=True)
-class Avatar:
-    """In metres from the point between the eyes; x is to the avatar's left, y up, z forward."""
-
-    positions: np.ndarray  # (V, 3)
-    triangles: np.ndarray  # (F, 3)
-    uv: np.ndarray  # (V, 2), from 0 to 1 over the texture
-    texture: Image.Image  # the body's square, with the hair's to its right
-    morphs: dict[str, np.ndarray]  # (V, 3) displacements
-    parts: np.ndarray  # (V,) each vertex's Part
-    head: np.ndarray  # (V,) the share of the head's rotation that a vertex follows
-
-    def posed(self, weights: Mapping[str, float]) -> np.ndarray:
-        """The (V, 3) positions under the given morph weights."""
-        positions = self.positions.copy()
-        for name, weight in weights.items():
-            if weight:
-                positions += np.float32(weight) * self.morphs[name]
-        return positions
-
-    def skin_tone(self) -> str:
-        """By the median grey level of the face's texture: dark below 100, light above 135."""
-        grey = np.asarray(self.texture.convert("L"))
-        face = (self.parts == Part.SKIN) & (self.head > 0.9) & (self.positions[:, 2] > -0.01)
-        x, y = (self.uv[face] * (np.array(grey.shape[::-1]) - 1)).astype(int).T
-        level = np.median(grey[y, x])
-        return "dark" if level < 100 else "light" if level > 135 else "medium"
-
-    def eye_centre(self, eye: Part) -> np.ndarray:
-        """The centre of the sphere that fits an eyeball: |p|² = 2 p·c + constant."""
-        points = self.positions[self.parts == eye]
-        system = np.column_stack([2 * points, np.ones(len(points))])
-        return np.linalg.lstsq(system, (points**2).sum(1))[0][:3]
-
-    def incisors(self) -> np.ndarray:
-        """The indices of the foremost vertices of the lower teeth."""
-        indices = np.flatnonzero(self.parts == Part.LOWER_TEETH)
-        return indices[self.positions[indices, 2] > self.positions[indices, 2].max() - 0.002]
-
-    def mouth_centre(self) -> np.ndarray:
-        """The point where the lips meet, to within a few millimetres."""
-        lips = sum(np.linalg.norm(self.morphs[f"MPB_{lip}"], axis=1) for lip in ("Up", "Down"))
-        return np.average(self.positions, axis=0, weights=lips**4 * (self.parts == Part.SKIN))
-
-
-def assemble(meshes: dict[str, Mesh]) -> Avatar:
+def assemble(meshes: dict[str, Mesh]) -> Head:
     """Join a file's meshes, lower its arms and drop what lies below the chest."""
     pieces = [meshes[name] for name in PARTS if name in meshes]
     counts = [len(piece.positions) for piece in pieces]
@@ -117,16 +62,40 @@ def assemble(meshes: dict[str, Mesh]) -> Avatar:
     texture.paste(pieces[-1].texture.resize((side, side)), (side, 0))
     uv = np.concatenate([piece.uv for piece in pieces])
     uv[:, 0] = (uv[:, 0] + (parts == Part.HAIR)) / 2
-    head = np.concatenate([_share(p, "Head|.*Eye") + _share(p, "Neck") / 2 for p in pieces])
-    return Avatar(
+    turning = np.concatenate([_share(p, "Head|.*Eye") + _share(p, "Neck") / 2 for p in pieces])
+    lips = sum(np.linalg.norm(morphs[f"MPB_{lip}"], axis=1) for lip in ("Up", "Down"))
+    head = Head(
         positions=positions[kept],
         triangles=triangles.reshape(-1, 3).astype(np.int32),
         uv=uv[kept],
         texture=texture,
         morphs={name: morph[kept] for name, morph in morphs.items()},
         parts=parts[kept],
-        head=head[kept],
+        turning=turning[kept],
+        mouth=np.average(positions, axis=0, weights=lips**4 * (parts == Part.SKIN)),
+        rig=AVATAR_RIG,
     )
+    morphs = head.morphs | _extra_morphs(head)
+    return replace(
+        head, morphs={name: morphs[name] for name in head.rig.morphs}
+    ).with_lids_that_shut()
+
+
+def _extra_morphs(head: Head) -> dict[str, np.ndarray]:
+    """The brows drawn together without lowering, the cheeks lifted, and the corners of the mouth
+    pulled out and up, or only up (the library's smiles pull mostly back)."""
+    morphs, skin = {}, head.parts == Part.SKIN
+    for side, eye in zip("LR", EYES, strict=True):
+        cheek = head.eye_centre(eye) + np.array((0, -0.032, 0.012))
+        lift = bump(head.positions, cheek, (0.026, 0.02, 0.04)) * skin
+        morphs[f"{side}cheek"] = np.outer(lift, (0, 0.003, 0.002))
+        morphs[f"{side}knit"] = head.morphs[f"{side}browDown"] * (1, 0, 0)
+        pull = np.linalg.norm(head.morphs[f"{side}smileClose"], axis=1)
+        outwards = (head.positions[:, 0] / 0.025).clip(-1, 1)
+        direction = np.column_stack([0.3 * outwards, 0.25 * outwards**2, 0 * outwards])
+        morphs[f"{side}corner"] = pull[:, None] * direction
+        morphs[f"{side}curl"] = morphs[f"{side}corner"] * (0, 1, 0)
+    return {name: morph.astype(np.float32) for name, morph in morphs.items()}
 
 
 def _share(mesh: Mesh, joints: str) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Write clips, their label files and a manifest."""
+"""Write clips and stills, their label files and a manifest."""
 
 import csv
 import zlib
@@ -10,15 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from tools.render.avatar import Avatar
-from tools.render.camera import Camera, encode
+from tools.render.camera import Camera, encode, save_photograph
 from tools.render.clip import Studio, perform
 from tools.render.curves import Take
 from tools.render.identity import personify
-from tools.render.labels import Label, held
+from tools.render.labels import Label
+from tools.render.sources import Source
 
 FOLDS = 3
-STILL_FRAMES = 8
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,7 @@ class Entry:
     subject: str
     labels: str
     aus: str
+    kind: str
     group: str
     sex: str
     skin: str
@@ -38,7 +38,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Plan:
-    """How much to render of each avatar."""
+    """How much to render of each head."""
 
     people: int  # each with proportions and a resting face of their own
     clips: int  # per person
@@ -46,40 +46,46 @@ class Plan:
     seed: int
 
 
-def render_avatar(avatar: Avatar, name: str, take: Take, plan: Plan, folder: Path) -> list[Entry]:
-    """Render an avatar named like `White_F_1`. A clip depends on the seed, the name and its
-    numbers, and so not on what else is rendered."""
-    group, sex, _ = name.rsplit("_", 2)
+def render_head(source: Source, take: Take, plan: Plan, folder: Path) -> list[Entry]:
+    """A clip depends on the seed, the head's name and its own numbers, and so not on what else is
+    rendered."""
+    head, name = source.load(), source.name
+    take = replace(take, aus=tuple(filter(head.rig.shows, take.aus)))
     aus = " ".join(f"AU{au}" for au in take.aus)
-    # Where one avatar makes several subjects, a fold of its own keeps them on one side of a split.
+    # Where one head makes several subjects, a fold of its own keeps them on one side of a split.
     fold = str(1 + zlib.crc32(name.encode()) % FOLDS) if plan.people > 1 or plan.stills else ""
-    skin = avatar.skin_tone()
-    (folder / "videos").mkdir(parents=True, exist_ok=True)
-    (folder / "labels").mkdir(exist_ok=True)
+    traits = aus, head.rig.kind, source.group, source.sex, head.skin_tone()
+    studio = Studio(np.random.default_rng((plan.seed, zlib.crc32(name.encode()))), head)
+    (folder / "labels").mkdir(parents=True, exist_ok=True)
     entries = []
     for variant in range(plan.people):
-        person = name if plan.people == 1 else f"{name}{ascii_lowercase[variant]}"
-        key = (plan.seed, zlib.crc32(person.encode()))
-        rng = np.random.default_rng((*key, 0))
-        studio = Studio(rng, personify(rng, avatar, take.natural))
-        traits = group, sex, skin, "yes" if studio.person.glasses else "no", fold
+        subject = name if plan.people == 1 else f"{name}{ascii_lowercase[variant]}"
+        key = (plan.seed, zlib.crc32(subject.encode()), 1)
+        person = personify(np.random.default_rng((*key, 0)), head, take.natural)
         for number in range(1, plan.clips + plan.stills + 1):
-            rng, clip = np.random.default_rng((*key, number)), f"{person}-{number}"
-            still = number > plan.clips
+            rng, clip = np.random.default_rng((*key, number)), f"{subject}-{number}"
             # A still is a subject by itself: nothing else shows what that face is like at rest.
-            subject = clip if still else person
-            entry = Entry(f"videos/{clip}.mp4", subject, f"labels/{clip}.csv", aus, *traits)
-            shot = replace(take, frames=1, still=True) if still else take
-            performance = perform(rng, shot, studio.person)
-            camera = Camera.draw(rng, take)
-            pictures, labels = studio.film(rng, shot, performance, camera), performance.labels
+            still = number > plan.clips
+            sitter = personify(rng, head, take.natural) if still else person
+            shot = (replace(take, frames=1, still=True) if still else take).varied(rng)
+            performance, camera = perform(rng, shot, sitter), Camera.draw(rng, shot)
+            pictures = studio.film(rng, shot, performance, camera)
+            file = f"photos/{clip}.jpg" if still else f"videos/{clip}.mp4"
+            names = file, clip if still else subject, f"labels/{clip}.csv"
+            entry = Entry(*names, *traits, "yes" if sitter.glasses else "no", fold)
+            (folder / file).parent.mkdir(exist_ok=True)
             if still:
-                pictures = iter([*pictures] * STILL_FRAMES)
-                labels = [held(row, STILL_FRAMES) for row in labels]
-            encode(folder / entry.video, pictures, take, camera.crf)
-            write_table(folder / entry.labels, Label, labels)
+                save_photograph(folder / file, next(pictures), camera)
+            else:
+                encode(folder / file, pictures, take.fps, camera)
+            write_table(folder / entry.labels, Label, performance.labels)
             entries.append(entry)
     return entries
+
+
+def read_manifest(path: Path) -> list[Entry]:
+    with path.open(newline="", encoding="utf-8") as file:
+        return [Entry(**row) for row in csv.DictReader(file)]
 
 
 def write_table(path: Path, kind: type, rows: Sequence[Any]) -> None:

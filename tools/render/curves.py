@@ -1,14 +1,16 @@
 """Curves over a clip's frames, from which faces and heads are animated."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+Curves = dict[str, np.ndarray]  # a value in each frame, by name
+
 
 @dataclass(frozen=True)
 class Take:
-    """What all clips of a corpus share."""
+    """How a clip is made. All but the last three fields are the same throughout a corpus."""
 
     aus: tuple[int, ...]
     frames: int
@@ -17,6 +19,13 @@ class Take:
     natural: bool
     turn: tuple[float, float] = (0, 0)  # degrees of yaw and pitch added to the head's own
     still: bool = False  # a photograph: one silent frame in which every action is at its apex
+    calm: bool = False  # mostly talk, with an occasional smile or raised brow
+    hard: bool = False  # the head may turn far, and the light be harsh or dim
+
+    def varied(self, rng: np.random.Generator) -> "Take":
+        """The take for one clip: in the natural style, a third are calm and a third hard."""
+        calm, hard = (self.natural and rng.random() < 1 / 3 for _ in range(2))
+        return replace(self, calm=calm and not self.still, hard=hard)
 
     @property
     def seconds(self) -> np.ndarray:
@@ -32,6 +41,11 @@ class Event:
     apex_end: int
     end: int
     peak: float
+    asymmetry: float = 0  # (left - right) / the stronger, of the person's own sides
+
+    def delayed(self, frames: int) -> "Event":
+        bounds = ("start", "apex_start", "apex_end", "end")
+        return replace(self, **{bound: getattr(self, bound) + frames for bound in bounds})
 
     def curve(self, rng: np.random.Generator, take: Take, wobble: float) -> np.ndarray:
         """Intensity in each frame: positive from start to end, and about `peak` at the apex."""

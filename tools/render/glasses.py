@@ -31,8 +31,10 @@ class Glasses:
 
     def over(self, image: np.ndarray, pixels: np.ndarray, eye_pixels: float) -> np.ndarray:
         """`image` with the wire drawn through its (P, 2) `pixels`."""
-        mask = Image.new("L", (2 * len(image),) * 2)
+        mask = Image.new("L", (2 * image.shape[1], 2 * image.shape[0]))
         width = max(round(2 * self.thickness * eye_pixels / EYE_DISTANCE), 1)
         ImageDraw.Draw(mask).line((2 * pixels).ravel().tolist(), 255, width, joint="curve")
-        cover = np.asarray(mask.reduce(2), np.float32)[..., None] / 255
-        return image + cover * (self.colour - image)
+        cover = np.asarray(mask.reduce(2))
+        rim, image = np.nonzero(cover), image.copy()
+        image[rim] += cover[rim][:, None] / 255 * (self.colour - image[rim])
+        return image

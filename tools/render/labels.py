@@ -1,17 +1,35 @@
 """Label rows: from scripted events, or read from a measured curve."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 from scipy.signal import find_peaks
 
 from aupt.facs import runs
-from tools.render.curves import Event
-from tools.render.script import SLIGHT
+from tools.render.curves import Curves, Event
+from tools.render.script import SLIGHT, Script
 
-LEVELS = (0.44, 0.58, 0.72, 0.86)  # peaks from which B, C, D and E begin
+LEVELS = (0.4, 0.55, 0.7, 0.85)  # peaks from which B, C, D and E begin
 APEX = 0.8  # a measured event is at its apex from the first to the last frame this near its peak
+SIDED = ("AU1", "AU2", "AU4", "AU6", "AU10", "AU12", "AU14", "AU43")
+# From the given intensity, an action looks so like these AUs that a coder could not rule them out.
+MIMICS = {
+    "AU1": {"AU2": 0.8},
+    "AU2": {"AU1": 0.7},
+    "AU4": {"AU7": 0.8},
+    "AU6": {"AU7": 0.25},
+    "AU7": {"AU6": 0.85},
+    "AU9": {"AU10": 0.6, "AU7": 0.3, "AU6": 0.7, "AU4": 0.8},
+    "AU12": {"AU6": 0.8, "AU7": 0.7},
+    "AU14": {"AU24": 0.7},
+    "AU17": {"AU24": 0.7, "AU15": 0.85},
+    "AU20": {"AU16": 0.7, "AU15": 0.7},
+    "AU24": {"AU17": 0.7},
+    "funnel": {"AU18": 0.3},
+    "suck": {"AU24": 0.3, "AU17": 0.5},
+}
+LIKE_SPEECH = ("AU10", "AU12", "AU15", "AU16", "AU20")  # at level A, while talking
 
 
 @dataclass(frozen=True)
@@ -25,6 +43,7 @@ class Label:
     end_frame: int
     level: str = ""
     status: str = ""
+    peak_asymmetry: float | None = None
 
 
 @dataclass(frozen=True)
@@ -45,17 +64,35 @@ def label(au: str, event: Event, frames: int) -> Label:
     bounds = np.clip([event.start, event.apex_start, event.apex_end, event.end], 0, frames - 1)
     start, apex_start, apex_end, end = bounds.tolist()
     level = "ABCDE"[np.searchsorted(LEVELS, event.peak, side="right")]
-    return Label(au, start, apex_start, apex_end, end, level)
+    asymmetry = round(event.asymmetry, 2) if au in SIDED else None
+    return Label(au, start, apex_start, apex_end, end, level, peak_asymmetry=asymmetry)
 
 
-def held(row: Label, frames: int) -> Label:
-    """A photograph's label, for a clip that repeats it."""
-    return replace(row, end_frame=frames - 1, apex_end_frame=None if row.status else frames - 1)
+def scripted_labels(script: Script, actions: Curves, still: bool) -> list[Label]:
+    """The script's events, and `unknown` where a coder could not tell. `actions` holds each
+    action's intensity on its stronger side."""
+    frames, labels = len(actions["voice"]), []
+    doubts = {action: np.zeros(frames, bool) for action in actions}
+    for action, mimicked in MIMICS.items():
+        for au, intensity in mimicked.items():
+            doubts[au] |= actions[action] >= intensity
+    for action, events in script.items():
+        for event in events:
+            row = label(action, event, frames)
+            span = slice(row.start_frame, row.end_frame + 1)
+            talking = actions["voice"][span].mean() > 0.3
+            hidden = talking and action in LIKE_SPEECH and row.level == "A"
+            doubts[action][span] = hidden  # where an AU is made, nothing else can mimic it
+            labels += [] if hidden else [row]
+            if still and action == "AU43" and not event.asymmetry:
+                doubts["AU45"][:] = True  # one picture does not tell how long the eyes stay shut
+    for au, doubt in doubts.items():
+        labels += [_unknown(au, first, last) for first, last in runs(doubt) if doubt[first]]
+    return labels
 
 
-def passes_for_speech(smile: Event, voice: np.ndarray) -> bool:
-    """A smile below level C while talking is too like the spread lips of speech to be coded."""
-    return smile.peak < LEVELS[1] and voice[max(smile.start, 0) : smile.end + 1].mean() > 0.3
+def _unknown(au: str, first: int, last: int) -> Label:
+    return Label(au, first, None, None, last, status="unknown")
 
 
 def measured_labels(au: str, curve: np.ndarray, scale: Scale) -> list[Label]:
@@ -64,7 +101,7 @@ def measured_labels(au: str, curve: np.ndarray, scale: Scale) -> list[Label]:
     states = (curve > scale.absent).astype(int) + (curve >= scale.present)
     for first, last in runs(states):
         if states[first] == 1:
-            labels.append(Label(au, first, None, None, last, status="unknown"))
+            labels.append(_unknown(au, first, last))
         elif states[first] == 2:
             # A dip to half of the peaks on both its sides ends one event, and the next begins.
             dips, _ = find_peaks(-np.log2(curve[first : last + 1]), prominence=1)

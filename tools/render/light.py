@@ -1,4 +1,4 @@
-"""Light an avatar vertex by vertex: a key light with soft shadows, a fill, and highlights."""
+"""Light a head vertex by vertex: a key light with soft shadows, a fill, and highlights."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numba
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from tools.render.avatar import EYES, TEETH, Avatar, Part
+from tools.render.head import EYES, IN_MOUTH, Head, Part
 from tools.render.raster import rasterise
 
 GAMMA = 2.2
@@ -46,26 +46,38 @@ class Light:
         )
 
 
-class Shader:
-    """What lighting needs to know of an avatar, worked out once."""
+PORTRAIT = Light(np.array([0, 0.26, 0.97]), np.full(3, 0.55), np.full(3, 0.5), softness=1, gloss=0)
 
-    def __init__(self, avatar: Avatar) -> None:
-        self.triangles = avatar.triangles
+
+class Shader:
+    """What lighting needs to know of a head, worked out once."""
+
+    def __init__(self, head: Head) -> None:
+        self.triangles = head.triangles
         # Vertices are repeated along the texture's seams, and must share one normal.
-        places = np.column_stack([avatar.positions.round(5), avatar.parts])
+        places = np.column_stack([head.positions.round(5), head.parts])
         self.weld = np.unique(places, axis=0, return_inverse=True)[1].ravel()
-        self.teeth = np.isin(avatar.parts, TEETH)
-        self.shine = (avatar.parts != Part.HAIR) * avatar.head * np.where(self.teeth, 0.3, 1)
+        self.inside = np.isin(head.parts, IN_MOUTH)
+        self.shine = (head.parts != Part.HAIR) * head.turning * np.where(self.inside, 0.3, 1)
+        self.shine = self.shine.astype(np.float32)
         # Lids and teeth are hidden at rest, so they take the light that they get when they show.
-        shown = {"LeyeClose": 1, "ReyeClose": 1, "LsmileOpen": 1, "RsmileOpen": 1, "MouthOpen": 0.6}
+        shown = head.rig.weights(shut=1, AU12=0.7, teeth=1, jaw=0.5)
         self.visible = np.maximum(
-            self._visibility(avatar.positions), self._visibility(avatar.posed(shown))
+            self._visibility(head.positions), self._visibility(head.posed(shown))
         )
         for eye in EYES:  # an eyeball turns, so all of it is lit like its most open spots
-            ball = np.flatnonzero(avatar.parts == eye)
+            ball = np.flatnonzero(head.parts == eye)
             spots = ball[self.visible[ball].sum(1).argsort()[-8:]]
             self.visible[ball] = self.visible[spots].mean(0)
+        self.visible[self.inside] = self.visible[self.inside].clip(0.5)  # light bounces in there
         self.openness = self.visible.mean(1)
+        # A photograph has light in it already, so only what differs from that light is applied.
+        # The lights are on the cold side, which suits the avatars' ruddy skin but not a portrait's.
+        self.baked = np.ones(len(places), np.float32)
+        self.balance = np.array([[1.17], [1.05], [0.93]] if head.paint else [[1]] * 3, np.float32)
+        if head.paint:
+            self.shine *= np.float32(0.6)
+            self.baked = self(head.positions, np.eye(3), PORTRAIT, 0)[1].clip(0.68, 1) ** 0.85
 
     def _visibility(self, positions: np.ndarray) -> np.ndarray:
         """(V, directions): whether light from each direction reaches each vertex."""
@@ -75,7 +87,7 @@ class Shader:
         visible = np.empty((len(positions), len(VIEWS)), np.float32)
         for k, view in enumerate(VIEWS):
             points = (positions @ view.T * scale + shift).astype(np.float32)
-            _, depth = rasterise(points, self.triangles, SHADOW_MAP)
+            _, depth = rasterise(points, self.triangles, SHADOW_MAP, SHADOW_MAP)
             probes = lifted @ view.T * scale + shift
             column, row = probes[:, :2].clip(0, SHADOW_MAP - 1).astype(int).T
             visible[:, k] = (1 + (probes[:, 2] - depth[row, column]) / 0.005).clip(0, 1)
@@ -84,7 +96,7 @@ class Shader:
     def __call__(
         self, positions: np.ndarray, turn: np.ndarray, light: Light, lip_gap: float
     ) -> np.ndarray:
-        """(V, 4): the gain of each colour and the highlight, for a head turned by `turn`."""
+        """(4, V): the gain of each colour and the highlight, for a head turned by `turn`."""
         nearness = np.exp((40 - 32 * light.softness) * (VIEWS[:, 2] @ (light.direction @ turn)))
         unshadowed = self.visible @ (nearness / nearness.sum()).astype(np.float32)
         normals = vertex_normals(positions, self.triangles, self.weld)
@@ -94,12 +106,14 @@ class Shader:
         fill = (0.15 + 0.85 * self.openness) * (0.75 + 0.25 * normals[:, 2] + 0.15 * normals[:, 1])
         halfway = light.direction + np.array((0, 0, 1))
         mirror = (normals @ (halfway / np.linalg.norm(halfway)).astype(np.float32)).clip(0.3)
+        lamps = self.balance * np.array([light.key, light.fill], np.float32).T
         lit = np.empty((4, len(positions)), np.float32)
-        lit[:3] = np.array([light.key, light.fill], np.float32).T @ np.stack([key, fill])
-        lit[:3, self.teeth] *= min(0.4 + lip_gap / 6, 1.6)  # less light gets into a narrow gap
+        lit[:3] = lamps @ np.stack([key, fill])
+        # Less light gets into a narrow gap.
+        lit[:3] *= 1 + self.inside * np.float32(min(lip_gap / 6 - 0.6, 0.6))
         lit[:3] **= 1 / GAMMA
         lit[3] = light.gloss * mirror**30 * unshadowed * self.shine
-        return lit.T
+        return lit
 
 
 @numba.njit(cache=True, fastmath=True)

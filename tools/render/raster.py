@@ -15,15 +15,15 @@ def _corners(triangles: np.ndarray, index: int) -> tuple[np.uint32, np.uint32, n
 
 @numba.njit(cache=True, error_model="numpy")
 def rasterise(
-    points: np.ndarray, triangles: np.ndarray, size: int, one_sided: int = 0
+    points: np.ndarray, triangles: np.ndarray, height: int, width: int, one_sided: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The nearest triangle at each pixel (-1 for none) and its depth, both (size, size).
+    """The nearest triangle at each pixel (-1 for none) and its depth, both (height, width).
 
     `points` is (V, 3): x and y in pixels and a depth that grows towards the viewer. The first
     `one_sided` triangles are skipped where they appear clockwise, that is, from behind.
     """
-    nearest = np.full((size, size), -1, np.int32)
-    depth = np.full((size, size), -np.inf, np.float32)
+    nearest = np.full((height, width), -1, np.int32)
+    depth = np.full((height, width), -np.inf, np.float32)
     half = np.float32(0.5)
     for index in range(len(triangles)):
         a, b, c = _corners(triangles, index)
@@ -34,7 +34,7 @@ def rasterise(
         if area == 0 or (area > 0 and index < one_sided):
             continue
         top = max(math.ceil(min(ay, by, cy) - half), 0)
-        bottom = min(math.ceil(max(ay, by, cy) - half), size)
+        bottom = min(math.ceil(max(ay, by, cy) - half), height)
         if top >= bottom:
             continue
         dz_dx = ((bz - az) * (cy - ay) - (cz - az) * (by - ay)) / area
@@ -53,7 +53,7 @@ def rasterise(
             short = ax + (y - ay) * ab if y < by else bx + (y - by) * bc
             first = max(math.ceil(min(long, short) - half), 0)
             z = az + (y - ay) * dz_dy + (np.float32(first) + half - ax) * dz_dx
-            for column in range(first, min(math.ceil(max(long, short) - half), size)):
+            for column in range(first, min(math.ceil(max(long, short) - half), width)):
                 pixel = np.uint64(row), np.uint64(column)
                 nearest[pixel] = index if z > depth[pixel] else nearest[pixel]
                 depth[pixel] = max(z, depth[pixel])
@@ -71,18 +71,18 @@ def shade(
     texture: np.ndarray,
     background: np.ndarray,
 ) -> np.ndarray:
-    """Colour a picture like `background`, (size, size, 3), from 2x2 samples a pixel.
+    """Colour a picture like `background`, (height, width, 3), from 2x2 samples a pixel.
 
-    `nearest` and `points` are at twice that size. `uv` is (V, 2) in texels. `light` is (V, 5):
-    a gain for each colour, a white highlight that is added, and the share of the creases that
-    shows. `texture` is uint8: three colours, and the creases as a gain with 128 for none.
+    `nearest` and `points` are at twice that size. `uv` is (V, 2) in texels. `light` is (V, 7):
+    a gain for each colour, a colour that is added, and the share of the creases that shows.
+    `texture` is uint8: three colours, and the creases as a gain with 128 for none.
     """
     image = np.zeros(background.shape, np.float32)
-    texel, lit = np.empty(4, np.float32), np.empty(5, np.float32)
+    texel, lit = np.empty(4, np.float32), np.empty(7, np.float32)
     one, half = np.float32(1), np.float32(0.5)
     last_u, last_v = np.float32(texture.shape[1] - 1.001), np.float32(texture.shape[0] - 1.001)
     for row in range(len(image)):
-        for column in range(len(image)):
+        for column in range(background.shape[1]):
             top, left = 2 * row, 2 * column
             done = 0  # a bit for each sample
             for sample in range(4):
@@ -120,9 +120,9 @@ def shade(
                     upper = (one - du) * texture[v0, u0, k] + du * texture[v0, u1, k]
                     lower = (one - du) * texture[v1, u0, k] + du * texture[v1, u1, k]
                     texel[k] = (one - dv) * upper + dv * lower
-                for k in range(5):
+                for k in range(7):
                     lit[k] = wa * light[a, k] + wb * light[b, k] + wc * light[c, k]
-                crease = share * (one + lit[4] * (texel[3] / np.float32(128) - one))
+                crease = share * (one + lit[6] * (texel[3] / np.float32(128) - one))
                 for k in range(3):
-                    image[row, column, k] += crease * (texel[k] * lit[k] + lit[3])
+                    image[row, column, k] += crease * (texel[k] * lit[k] + lit[3 + k])
     return image
