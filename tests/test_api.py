@@ -88,7 +88,7 @@ FRAMES = np.zeros((2, 8, 8, 3), np.uint8)
         ("predict", [CLIP], {"model": 3}, "model cannot be 3"),
         ("predict_files", [[]], {}, "at least one"),
         ("predict_files", [CLIP], {"shard": (0, 2)}, "shard cannot be"),
-        ("extract", [CLIP], {"overrides": "features=lbp"}, "overrides cannot be"),
+        ("extract", [CLIP], {"overrides": "features=lbp"}, "overrides cannot be .* a list"),
         ("load_features", ["a.h5"], {"window": "wide"}, "window cannot be"),
         ("compare", ["a", "b"], {"fps": 0}, "above 0"),
         ("summarize", [3], {}, "folder cannot be 3"),
@@ -97,6 +97,8 @@ FRAMES = np.zeros((2, 8, 8, 3), np.uint8)
         ("train", [ManifestModule(MANIFEST, augment=True)], {}, "do not augment"),
         ("train", [ManifestModule(MANIFEST, window=21)], {}, "window=21"),
         ("evaluate", [ManifestModule(MANIFEST, folds=2)], {"overrides": ["folds=3"]}, "has 2"),
+        ("evaluate", [ManifestModule(MANIFEST, seed=2)], {"overrides": ["seed=3"]}, "has 2"),
+        ("predict_files", [iter([CLIP, 3])], {}, "inputs cannot be"),
         ("evaluate", [MANIFEST], {"model": "starter", "test": MANIFEST}, "trains nothing"),
     ],
 )
@@ -107,6 +109,13 @@ def test_a_wrong_argument_is_a_usage_error(
     with pytest.raises(aupt.UsageError, match=message):
         getattr(aupt, function)(*arguments, **options)
     assert not any(tmp_path.iterdir())
+
+
+def test_inputs_may_be_any_iterable(tmp_path):
+    table = pd.DataFrame({"frame": [1, 2], "timestamp": [0, 1], "AU12_r": 0})
+    table.to_csv(tmp_path / "a.csv", index=False)
+    for inputs in (tmp_path.glob("*.csv"), pd.Series([str(tmp_path / "a.csv")])):
+        assert aupt.segment_files(inputs, tmp_path / "out")["video"].tolist() == ["a"]
 
 
 @pytest.mark.parametrize("name", [name for name in aupt.__all__ if name.islower()])

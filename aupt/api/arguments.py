@@ -1,7 +1,7 @@
 """Checking the arguments of the public functions against their annotations."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, wraps
 from inspect import signature
 from pathlib import Path
@@ -13,7 +13,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from aupt.errors import UsageError
 
 PathLike = str | os.PathLike[str]
-Paths = PathLike | Sequence[PathLike]
+Paths = PathLike | Iterable[PathLike]
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
@@ -36,7 +36,9 @@ def checked(function: Callable[Arguments, Returned]) -> Callable[Arguments, Retu
             if name == "self" or value is signature(function).parameters[name].default:
                 continue
             try:
-                (bound.arguments[name],) = adapter(name).validate_python((value,))
+                (valid,) = adapter(name).validate_python((value,))
+                # The items of an Iterable are checked only as they are read.
+                bound.arguments[name] = list(valid) if isinstance(valid, Iterator) else valid
             except ValidationError as error:
                 raise UsageError(_explain(name, value, error, function)) from None
         return function(*bound.args, **bound.kwargs)
@@ -46,7 +48,7 @@ def checked(function: Callable[Arguments, Returned]) -> Callable[Arguments, Retu
 
 def as_paths(inputs: Paths) -> list[Path]:
     """Return one path or several as a list."""
-    paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    paths = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
     if not paths:
         raise UsageError("give at least one file or folder")
     return [Path(path) for path in paths]
@@ -55,6 +57,8 @@ def as_paths(inputs: Paths) -> list[Path]:
 def _explain(name: str, value: Any, error: ValidationError, function: Callable[..., Any]) -> str:
     shown = repr(value) if isinstance(value, str | int | float | None) else type(value).__name__
     wanted = {fault["msg"].removeprefix("Input ") for fault in error.errors()}
+    if error.errors()[0]["type"] == "sequence_str":
+        wanted = {f"should be a list, as [{value!r}]"}
     public = function.__qualname__.removesuffix(".__init__")
     advice = f"it {wanted.pop()}" if len(wanted) == 1 else f"see help(aupt.{public})"
     return f"{name} cannot be {shown}; {advice}"

@@ -28,8 +28,13 @@ def open_data(
     """
     if isinstance(data, CorpusModule):
         module = data.detached()
-        if settings.folds and module.folds not in (None, settings.folds):
-            raise UsageError(f"folds={settings.folds}, but the data module has {module.folds}")
+        for name in ("folds", "seed"):
+            if (
+                (asked := getattr(settings, name))
+                and (own := getattr(module, name))
+                and own != asked
+            ):
+                raise UsageError(f"{name}={asked}, but the data module has {own}")
     else:  # The path stays out of Hydra, which would read ${x} in it as an interpolation.
         module = instantiate(config, _partial_=True, _convert_="all")(Path(data))
     module.folds, module.seed = module.folds or settings.folds, module.seed or settings.seed
@@ -37,14 +42,3 @@ def open_data(
     module.runner, module.progress = Runner.on(settings.trainer.accelerator, devices), progress
     module.tracking = settings.features.tracking
     return module
-
-
-def refuse_window_settings(data: CorpusModule, settings: Settings) -> None:
-    """aupt's own models read whole clips, so the settings of the window loaders would be lost."""
-    if data.augment:
-        raise UsageError("augment=True is for your own networks; aupt's models do not augment")
-    if data.window not in (CorpusModule.window, settings.window):
-        raise UsageError(
-            f"the data module's window={data.window} is for your own networks; for aupt's models"
-            f' give overrides=["window={data.window}"]'
-        )

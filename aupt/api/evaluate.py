@@ -15,6 +15,7 @@ from aupt.progress import Progress, as_progress
 from aupt.report.evaluation import Evaluation, SweepResults
 from aupt.study.evaluation_folder import EvaluationFolder
 from aupt.training.config import keys_of, load_settings
+from aupt.training.module import AUModule
 from aupt.training.networks import Networks
 from aupt.training.sweep import plan_sweep
 
@@ -60,6 +61,11 @@ def evaluate(
     """
     if model is not None and (test is not None or multirun):
         raise UsageError("--model trains nothing, so it excludes --test and --multirun")
+    if isinstance(model, AUModule):
+        raise UsageError(
+            "test an AUModule on its test fold with Trainer.test, or on a whole other corpus with"
+            " model=module.model"
+        )
     for key, given in (("data", data), ("test_data", test)):
         if isinstance(given, CorpusModule) and keys_of(overrides, among=[key]):
             raise UsageError(

@@ -5,17 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
+from warnings import warn
 
 from omegaconf import OmegaConf
 
 from aupt import __version__
 from aupt.api.arguments import PathLike
-from aupt.api.data import Data, open_data, refuse_window_settings
+from aupt.api.data import Data, open_data
 from aupt.data import CorpusModule
 from aupt.errors import UsageError
 from aupt.model.model import Model
 from aupt.model.storage import identify_model, open_model
-from aupt.progress import Progress
+from aupt.progress import SILENT, Progress
 from aupt.report.evaluation import Evaluation
 from aupt.report.page import render_report
 from aupt.study.evaluation_folder import EvaluationFolder
@@ -41,7 +42,11 @@ class Experiment:
         if is_alone and "Manifest" not in settings.test_data["_target_"]:
             raise UsageError("these settings test on a second database; give it with --test DATA")
         pairs = ((self.data, settings.data), (self.test, settings.test_data))
-        return [open_data(data, config, settings, progress) for data, config in pairs if data]
+        return [
+            open_data(data, config, settings, progress)
+            for data, config in pairs
+            if data is not None
+        ]
 
     def plan(self, corpora: Sequence[CorpusModule], settings: Settings) -> Protocol:
         """Check the labels, folds and AUs for one of aupt's own models. No face is tracked."""
@@ -53,7 +58,7 @@ class Experiment:
                 source = replace(model.provenance, corpus="aupt's own rendered faces")
                 model, name = replace(model, provenance=source), "The starter model"
             return finished_model(model, name, data, settings)
-        refuse_window_settings(data, settings)
+        data.refuse_window_settings()
         if self.test is None:
             return cross_validation(data, settings)
         return across_corpora(data, corpora[1], settings)
@@ -76,6 +81,8 @@ class Experiment:
             evaluation = evaluate_networks(self.model, corpora[0], settings, corpora[0].device)
         warnings = list(self._leaks(evaluation, corpora[0]))
         for warning in warnings:
+            if progress is SILENT:  # A caller who asked for no notes must still learn of this.
+                warn(warning, stacklevel=4)
             progress.note(f"Warning: {warning}")
         if folder:
             with progress.task("Writing the results", None):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from aupt.api.arguments import PathLike, checked
-from aupt.api.data import Data, open_data, refuse_window_settings
+from aupt.api.data import Data, open_data
 from aupt.data import CorpusModule
 from aupt.errors import UsageError
 from aupt.model.model import Model
@@ -53,7 +53,7 @@ def train(
     if output:
         check_replaceable(Path(output))
     module = open_data(data, settings.data, settings, progress)
-    refuse_window_settings(module, settings)
+    module.refuse_window_settings()
     model = train_on_all(module, settings, module.device)
     if output:
         save_model(model, Path(output))

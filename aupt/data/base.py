@@ -4,15 +4,15 @@ import copy
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, fields
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, get_type_hints
 
 import torch
 from lightning import LightningDataModule, LightningModule
-from pydantic import Field
+from pydantic import Field, NonNegativeInt, PositiveInt, TypeAdapter, ValidationError
 from torch.utils.data import DataLoader
 
 from aupt.data.clips import LabelledClip, TrackedClip, load_tracked, median_rate
@@ -84,14 +84,14 @@ class CorpusModule(LightningDataModule, ABC):
     _: KW_ONLY
     exclude: Sequence[str | int] | None = None
     aus: Sequence[str | int] | None = None
-    folds: int | Literal["loso"] | None = None
+    folds: Annotated[int, Field(ge=2)] | Literal["loso"] | None = None
     test_fold: str | int | None = None
-    seed: int = 0
-    window: int = 11
+    seed: NonNegativeInt = 0
+    window: PositiveInt = 11
     levels: Literal[3, 5] = 5
     augment: bool = False
-    batch_size: int = 32
-    num_workers: int = 0
+    batch_size: PositiveInt = 32
+    num_workers: NonNegativeInt = 0
     notes: set[str] = field(default_factory=set, init=False, repr=False)
     """Warnings about the corpus, collected while it is read."""
 
@@ -100,9 +100,7 @@ class CorpusModule(LightningDataModule, ABC):
 
     def __post_init__(self) -> None:
         super().__init__()
-        self.root = Path(self.root)
-        if isinstance(self.aus, str | int):  # "12" would be read as AU1 and AU2.
-            raise UsageError(f"aus must be a list, as [12, 45], not {self.aus!r}")
+        self._check_arguments()
         self.progress: Progress = SILENT
         self.runner: Runner | None = None
         """What tracks the faces. By default it uses all cores, and the trainer's GPUs."""
@@ -111,6 +109,24 @@ class CorpusModule(LightningDataModule, ABC):
         self._split: Split | None = None
         self._caches: dict[object, FaceCache] = {}
         self._tracked: dict[object, list[TrackedClip]] = {}
+
+    def _check_arguments(self) -> None:
+        types = get_type_hints(CorpusModule, include_extras=True)
+        for name in (own.name for own in fields(CorpusModule) if own.init):
+            value = getattr(self, name)
+            if name in ("aus", "exclude") and isinstance(value, str | int):
+                raise UsageError(f"{name} must be a list, as [{value!r}]")
+            # Any iterable will do as a list, such as a set or a column of a DataFrame.
+            given = list(value) if name in ("aus", "exclude") and value is not None else value
+            try:
+                setattr(self, name, TypeAdapter(types[name]).validate_python(given))
+            except ValidationError as error:
+                wanted = error.errors()[0]["msg"].removeprefix("Input ").partition(",")[0]
+                raise UsageError(f"{name} cannot be {value!r}; it {wanted}") from None
+        try:
+            self.aus = self.aus and [parse_target(au) for au in self.aus]
+        except ValueError as error:
+            raise UsageError(error) from None
 
     @abstractmethod
     def find_clips(self, problems: Problems) -> Iterable[Clip]:
@@ -231,10 +247,22 @@ class CorpusModule(LightningDataModule, ABC):
         other.trainer, other._caches, other._tracked = None, {}, {}
         return other
 
+    def refuse_window_settings(self) -> None:
+        """Raise ``UsageError`` for settings that training on whole clips would ignore."""
+        if self.augment:
+            raise UsageError("augment=True is for your own networks; aupt's models do not augment")
+        if self.window != CorpusModule.window:
+            raise UsageError(
+                f"the data module's window={self.window} is for your own networks; for aupt's"
+                f' models, move it to overrides=["window={self.window}"]'
+            )
+
     # Lightning's hooks
 
     def prepare_data(self) -> None:
         """Check the videos, labels and folds, and then track the faces that the cache lacks."""
+        if self._consumer and self.trainer and self.trainer.state.fn == "fit":
+            self.refuse_window_settings()
         self.current_split  # noqa: B018 (it raises what is wrong)
         self.track_faces(self._stream[0].tracking)
 
@@ -247,9 +275,9 @@ class CorpusModule(LightningDataModule, ABC):
         """The training subjects: shuffled windows, or whole clips for an ``AUModule``."""
         return self._loader("train")
 
-    def val_dataloader(self) -> DataLoader[Any]:
-        """The windows of the validation subjects. It is empty for an ``AUModule``."""
-        return self._loader("val")
+    def val_dataloader(self) -> DataLoader[Any] | list[DataLoader[Any]]:
+        """The validation subjects' windows. An ``AUModule`` tunes itself, and gets no loader."""
+        return [] if self._consumer else self._loader("val")
 
     def test_dataloader(self) -> DataLoader[Any]:
         """The test subjects: windows in order, or whole clips for an ``AUModule``."""

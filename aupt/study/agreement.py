@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -30,7 +31,9 @@ from aupt.video.finding import check_fps
 
 _FINE_FPS = 100
 """For two codings in seconds, when nothing gives the frame rate."""
-_STUDY_FILES = {"events.csv", "summary.csv", "manifest.csv", "intervals.csv"}
+_STUDY_FILES = {
+    f"{name}.csv" for name in ("events", "summary", "manifest", "intervals", "metrics", "folds")
+}
 
 
 @dataclass(frozen=True)
@@ -188,7 +191,7 @@ def _label_files(folder: Path, progress: Progress) -> dict[str, Path]:
         below = path.relative_to(folder)
         hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in below.parts)
         if path.suffix.lower() in {ELAN, *TABLE_SUFFIXES} and not hidden:
-            named[_stem(below).as_posix().casefold()].append(path)
+            named[normalize("NFC", _stem(below).as_posix()).casefold()].append(path)
     files, outdated = {}, _outdated_results(folder)
     for name, paths in named.items():
         paths = [path for path in paths if not path.name.endswith(FRAMES)] or paths

@@ -113,6 +113,18 @@ def test_one_module_does_not_evict_the_faces_of_another(tmp_path, monkeypatch):
     assert [entry.path.exists() for entry in first] == [True] * 4
 
 
-def test_one_au_as_text_is_not_read_digit_by_digit(tmp_path):
-    with pytest.raises(UsageError, match="must be a list"):
-        Disfa(tmp_path, aus="12")
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"aus": "12"}, "must be a list"),
+        ({"exclude": "12"}, "must be a list"),
+        ({"aus": ["smile"]}, "not an Action Unit"),
+        ({"folds": 2.5}, "folds cannot be 2.5"),
+        ({"folds": 0}, "folds cannot be 0"),
+        ({"window": 0}, "window cannot be 0"),
+        ({"levels": 4}, "3 or 5"),
+    ],
+)
+def test_a_wrong_argument_is_refused_at_once(tmp_path, arguments, message):
+    with pytest.raises(UsageError, match=message):
+        Disfa(tmp_path, **arguments)

@@ -69,6 +69,21 @@ def test_fit_test_and_predict_agree_with_evaluate_and_reach_the_logger(tmp_path)
     )
 
 
+def test_settings_of_windows_are_not_ignored_under_a_trainer(tmp_path):
+    with pytest.raises(aupt.UsageError, match="do not augment"):
+        trainer(tmp_path).fit(AUModule(SMILES), ManifestModule(MANIFEST, augment=True))
+
+
+def test_a_caller_is_warned_of_testing_on_the_training_data(tmp_path, recwarn):
+    module, data = AUModule(SMILES), ManifestModule(MANIFEST, folds=2)
+    trainer(tmp_path, max_epochs=1).fit(module, data)
+    assert not [warning for warning in recwarn if "DataLoader` across" in str(warning.message)]
+    with pytest.raises(aupt.UsageError, match=r"Trainer\.test"):
+        aupt.evaluate(data, model=module)
+    with pytest.warns(UserWarning, match="too good for new people"):
+        aupt.evaluate(data, model=module.model)
+
+
 def test_a_database_and_a_finished_model(tmp_path):
     data = Disfa(TREES["disfa"](tmp_path), aus=[12])
     (logged,) = trainer(tmp_path).test(AUModule(model="starter"), data, verbose=False)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from pathlib import Path, PurePosixPath
+from unicodedata import normalize
 
 from aupt.errors import InputError
 from aupt.formats.clip import Side
@@ -65,7 +66,8 @@ def video_key(name: str) -> str:
     >>> video_key("'Day 1\\\\P01.MP4")
     'day 1/p01'
     """
-    path = PurePosixPath(name.removeprefix("'").replace("\\", "/").casefold())
+    # macOS may store an accent apart from its letter, while a spreadsheet does not.
+    path = PurePosixPath(normalize("NFKC", name).removeprefix("'").replace("\\", "/").casefold())
     return str(path.with_suffix("") if path.suffix in VIDEO_SUFFIXES else path)
 
 
