@@ -143,8 +143,14 @@ def _from_other_inputs(before: Study, listed: Sequence[Member]) -> list[Member]:
     read = {path for member in listed for path in member.listed_in}
     names = {member.name for member in listed if member.in_manifest}
     earlier = {p for m in before.members if m.in_manifest and m.name in names for p in m.listed_in}
-    read |= {path for path in earlier if not Path(path).exists()}  # The manifest was moved.
-    return [m for m in before.members if not set(m.listed_in) <= read and not m.is_demo]
+    moved = {path for path in earlier if not Path(path).exists()}
+    return [
+        member
+        for member in before.members
+        # What a moved manifest still lists stays, even if its copy of the video is refused.
+        if not set(member.listed_in) <= (read if member.name in names else read | moved)
+        and not member.is_demo
+    ]
 
 
 def _recognize(

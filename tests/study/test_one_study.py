@@ -25,6 +25,7 @@ def footage(tmp_path_factory):
     still = smile[:1].repeat(len(smile), 0)
     write_video(folder / "smile.mp4", smile)
     write_video(folder / "still.mp4", still[:10])
+    write_video(folder / "rest.mp4", still[:5])
     write_video(folder / "dyad.mp4", np.concatenate([smile, still], 2))
     Image.fromarray(still[0]).save(folder / "rest.png")
     return folder
@@ -235,7 +236,7 @@ def test_a_corrected_video_keeps_its_result_however_it_is_given(lab, predict, ag
 
 
 def test_manifests_that_were_given_together_can_be_given_alone(lab, predict):
-    (lab / "a.csv").write_text("video,subject\nsmile.mp4,P1\nrest.png,P2")
+    (lab / "a.csv").write_text("video,subject\nsmile.mp4,P1\nrest.mp4,P2")
     (lab / "b.csv").write_text("video,subject\nstill.mp4,P1")
     predict("a.csv")
     assert "P1 come from several runs" in predict("b.csv").err
@@ -245,7 +246,7 @@ def test_manifests_that_were_given_together_can_be_given_alone(lab, predict):
     (lab / "a.csv").write_text("video,subject\nsmile.mp4,P1")
     assert predict("a.csv").out.startswith("1 done before.")
     assert smiles(lab) == {"smile": 0, "still": 0}
-    (lab / "a.csv").write_text("video,subject\nrest.png,P2")
+    (lab / "a.csv").write_text("video,subject\nrest.mp4,P2")
     assert "smile has left the study" in predict("a.csv").err
 
 
@@ -272,7 +273,7 @@ def test_a_renamed_model_is_the_same_model(lab, predict):
 
 
 def test_a_video_leaves_the_study_also_after_its_manifest_was_moved(lab, predict):
-    (lab / "m.csv").write_text("video\nstill.mp4\nrest.png")
+    (lab / "m.csv").write_text("video\nstill.mp4\nrest.mp4")
     predict("m.csv")
     (lab / "m.csv").rename(lab / "final.csv").write_text("video\nstill.mp4")
     assert predict("final.csv").out.startswith("1 done before")
@@ -280,8 +281,19 @@ def test_a_video_leaves_the_study_also_after_its_manifest_was_moved(lab, predict
 
 
 def test_sorting_a_manifest_changes_only_the_order_of_the_rows(lab, predict):
-    (lab / "m.csv").write_text("video,subject\nstill.mp4,P1\nrest.png,P1")
+    (lab / "m.csv").write_text("video,subject\nstill.mp4,P1\nrest.mp4,P1")
     predict("m.csv")
-    (lab / "m.csv").write_text("video,subject\nrest.png,P1\nstill.mp4,P1")
+    (lab / "m.csv").write_text("video,subject\nrest.mp4,P1\nstill.mp4,P1")
     assert predict("m.csv").out.startswith("2 done before")
     assert list(smiles(lab)) == ["rest", "still"]
+
+
+def test_a_study_copied_without_its_dates_keeps_its_rows(lab, predict):
+    (lab / "m.csv").write_text("video\nstill.mp4")
+    predict("m.csv")
+    (lab / "copy").mkdir()
+    for name in ("still.mp4", "rest.mp4"):
+        shutil.copy(lab / name, lab / "copy")
+    (lab / "m.csv").rename(lab / "copy/m.csv").write_text("video\nstill.mp4\nrest.mp4")
+    assert "is the result of" in predict("copy/m.csv").err
+    assert smiles(lab) == {"still": 0, "rest": 0}
