@@ -80,3 +80,9 @@ def test_predicted_frames_are_labels(tmp_path):
     write_csv(frames_table(0, TIMES, tracked, np.ones((12, 6)), estimates), tmp_path / "a.csv")
     coding = read_labels(tmp_path / "a.csv", TIMES)
     assert (shown(coding, "AU12"), graded(coding, "AU12")) == ("..<<==>>..?.", "..mmmmmm....")
+
+
+@pytest.mark.parametrize("heading", ["AU1+2", "1+2", "AU1+2_active"])
+def test_a_combinations_column_is_not_the_au_with_its_digits(read, heading):
+    coding = read(table(f"frame,{heading},AU12", range(6), "110000", "000011"))
+    assert shown(coding, "AU12") == "....##"

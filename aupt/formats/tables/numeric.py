@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
@@ -65,9 +66,8 @@ class NumericTable:
         Raises:
             InputError: If a row is longer than the header, a cell is no number or no row is left.
         """
-        # "FaceRectX" and "Face Rect X" are one heading.
-        indices = {name.replace("_", ""): i for i, name in reversed([*enumerate(self.columns)])}
-        wanted = {name.replace("_", ""): name for name in numbers + texts}
+        indices = {_heading_key(name): i for i, name in reversed([*enumerate(self.columns)])}
+        wanted = {_heading_key(name): name for name in numbers + texts}
         where = {indices[key]: name for key, name in wanted.items() if key in indices}
         table = self._parse(list(where), [index for index, name in where.items() if name in texts])
         columns = {
@@ -123,6 +123,11 @@ class NumericTable:
                 " which is not a number like 1234.5"
             )
         return numbers.to_numpy(float)
+
+
+def _heading_key(column: str) -> str:
+    """Join a heading's words, but not its numbers: "Face Rect X" is FaceRectX, AU1+2 not AU12."""
+    return re.sub(r"(?<!\d)_|_(?!\d)", "", column)
 
 
 class _PaddedCsv(io.IOBase):
