@@ -25,7 +25,7 @@ def read_intervals(path: Path, videos: Mapping[str, str]) -> dict[str, Condition
             start, end = row.seconds("start_s"), row.seconds("end_s")
             if row["video"] and video_key(row["video"]) not in known:
                 raise ValueError(f"no video here is named {row['video']!r}")
-            if not any(row[column] for column in _COLUMNS[1:]):
+            if not any(row.value(column) for column in _COLUMNS[1:]):
                 continue
             if start is None or end is None or not row["video"] or not row["condition"]:
                 raise ValueError(f"{', '.join(_COLUMNS)} must all be given")

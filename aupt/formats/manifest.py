@@ -19,6 +19,7 @@ from aupt.formats.tables.table import Row, Table, read_table
 from aupt.video import open_video
 
 _SETTINGS = {"video", "labels", "aus", "coded_start_s", "coded_end_s", "face", "neutral", "fps"}
+_OPTIONAL = {*_SETTINGS, "subject", "fold"} - {"video"}
 _SIDES: dict[str, Side | None] = {"": None, "left": "left", "right": "right"}
 
 
@@ -87,12 +88,16 @@ def read_manifest(
     spellings: dict[tuple[str, str], str] = {}
     for row in table.rows:
         with found.at(row.place), reading(row.place):
-            if missing := [table.titles[column].lower() for column in required if not row[column]]:
-                raise ValueError(f"{' and '.join(missing)} must be given")
+            cells = _without_missing(row)
+            if missing := [table.titles[c].lower() for c in required if not cells[c]]:
+                hint = "; NA counts as empty" if all(row[c] for c in required) else ""
+                raise ValueError(f"{' and '.join(missing)} must be given{hint}")
             # S01 and s01 as two subjects would put one person on both sides of a split.
-            subject = spellings.setdefault(("subject", _normalized(row["subject"])), row["subject"])
-            fold = spellings.setdefault(("fold", _normalized(row["fold"])), row["fold"])
-            clips.append(_clip(table, row, subject, fold, fps))
+            subject, fold = (
+                spellings.setdefault((column, _normalized(cells[column])), cells[column])
+                for column in ("subject", "fold")
+            )
+            clips.append(_clip(table, cells, subject, fold, fps))
     if not table.rows:
         found.append(f"{path}: the manifest lists no {table.titles['video'].lower()}")
     if problems is None:
@@ -100,6 +105,11 @@ def read_manifest(
     else:
         problems.extend(found)
     return _share_label_files(with_distinct_names(clips))
+
+
+def _without_missing(row: Row) -> Row:
+    """R writes an empty cell as NA. In the user's own columns that text passes through."""
+    return replace(row, cells=row.cells | {column: row.value(column) for column in _OPTIONAL})
 
 
 def _normalized(name: str) -> str:

@@ -99,3 +99,14 @@ def test_a_manifests_row_prevails_over_a_bare_path_and_a_second_row_is_a_problem
     (clip,) = find_clips([tmp_path, manifest, video], None, problems)
     assert clip.subject == "1"
     assert problems == [f"{manifest}, row 3: a.mp4 is listed already in {manifest}, row 2"]
+
+
+def test_na_is_an_empty_cell(read, tmp_path):
+    header = "video,subject,labels,face,neutral,fps,fold,aus,region"
+    text = f"{header}\na.mp4{',NA' * 8}\nb.mp4{',NaN' * 8}"
+    clips = read_manifest(write(tmp_path / "r.csv", text))
+    for clip in clips:
+        assert {clip.subject, clip.labels, clip.face, clip.neutral, clip.fps, clip.fold} == {None}
+    assert clips[0].extra == {"subject": "", "fold": "", "region": "NA"}
+    with pytest.raises(InputError, match="row 2: subject must be given; NA counts as empty"):
+        read("video,subject,labels\na.mp4,NA,l.csv")
