@@ -1,6 +1,7 @@
 """``aupt.summarize`` and ``aupt.compare``: tables from results and labels. They load no torch."""
 
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 
@@ -15,13 +16,17 @@ from aupt.study.tables import write_tables
 
 @checked
 def summarize(
-    folder: PathLike, intervals: PathLike | None = None, *, progress: bool | Progress = False
+    folder: PathLike,
+    intervals: PathLike | Literal[False] | None = None,
+    *,
+    progress: bool | Progress = False,
 ) -> pd.DataFrame:
     """Rebuild a folder's ``events.csv`` and ``summary.csv`` from its results and their corrections.
 
     Args:
         folder: The results of ``aupt.predict_files`` or ``aupt.segment_files``.
-        intervals: A table of ``video, start_s, end_s, condition``, for a row per condition.
+        intervals: A table of ``video, start_s, end_s, condition``, for a row per condition. The
+            folder keeps these conditions until it is given others, or False to drop them.
         progress: Whether to show a progress bar and notes.
 
     Returns:
@@ -37,7 +42,9 @@ def summarize(
         >>> aupt.summarize(folder)["events"].tolist()
         [2]
     """
-    conditions = Path(intervals) if intervals else None
+    conditions: Path | Literal[False] | None = None
+    if intervals or intervals is False:
+        conditions = Path(intervals) if intervals else False
     return write_tables(Path(folder), as_progress(progress), conditions).summary
 
 

@@ -7,22 +7,29 @@ from typer import Argument, Option
 
 from aupt.cli.importing import importing
 from aupt.cli.options import RESULTS, MergeGap, MinDuration, OutputFolder, Threshold
+from aupt.errors import UsageError
 
 
 def summarize(
     folder: Annotated[Path, Argument(metavar="DIR", help="The results of predict or segment.")],
     intervals: Annotated[
-        Path | None, Option(metavar="FILE", help="A table of video, start_s, end_s, condition.")
+        Path | None,
+        Option(metavar="FILE", help="A table of video, start_s, end_s, condition. DIR keeps it."),
     ] = None,
+    no_intervals: Annotated[
+        bool, Option("--no-intervals", help="Drop the conditions that DIR has kept.")
+    ] = False,
 ) -> None:
     """Rebuild events.csv and summary.csv.
 
     Run it after shards, or after correcting a video's NAME.events.csv or NAME.eaf.
     """
+    if intervals and no_intervals:
+        raise UsageError("give --intervals or --no-intervals, not both")
     with importing():
         from aupt import summarize
 
-    summarize(folder, intervals, progress=True)
+    summarize(folder, False if no_intervals else intervals, progress=True)
     print(f"Wrote {folder / 'summary.csv'} and {folder / 'events.csv'}")
 
 

@@ -4,19 +4,21 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass, fields
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from aupt.errors import InputError, Problems
 from aupt.facs import sort_aus
-from aupt.formats.intervals import Conditions, read_intervals
+from aupt.formats.intervals import Conditions
 from aupt.formats.results.corrections import read_corrected
 from aupt.formats.results.photos import PHOTOS
 from aupt.formats.results.stored import EVENTS, StoredResult
 from aupt.formats.results.tables import EVENT_COLUMNS, write_csv
 from aupt.formats.tables.table import column_name
 from aupt.progress import Progress
+from aupt.study.conditions import KeptIntervals
 from aupt.study.fileset import FileSet
 from aupt.study.members import Member, Study, shared_recipe
 from aupt.study.outputs import HIDDEN
@@ -42,10 +44,18 @@ class Tables:
     summary: pd.DataFrame
 
 
-def write_tables(root: Path, progress: Progress, intervals: Path | None = None) -> Tables:
+def write_tables(
+    root: Path, progress: Progress, intervals: Path | Literal[False] | None = None
+) -> Tables:
     """Build the tables of the study in a folder, and write them there.
 
     If a result cannot be read, nothing is written: a table without it would look complete.
+
+    Args:
+        root: The folder of results.
+        progress: Receives the notes.
+        intervals: A table of conditions, which the folder keeps from now on. With None it goes on
+            with those that it has, and False drops them.
     """
     if not Study.read(root).with_copied_results().members:
         if (root / PHOTOS).exists():
@@ -57,31 +67,53 @@ def write_tables(root: Path, progress: Progress, intervals: Path | None = None) 
     }
     # Reading too is under the lock, so that of two runs the later one writes the newer tables.
     with files[SUMMARY].lock():
-        tables = build_tables(Study.read(root).with_copied_results(), progress, intervals)
-        problems = Problems()
+        study, about = Study.read(root).with_copied_results(), files[SUMMARY].read().about
+        kept = KeptIntervals.read(intervals, study) if intervals else None
+        if intervals is None and about.get("intervals"):
+            kept = KeptIntervals(**about["intervals"])
+            progress.note(kept.reminder())
+        tables = build_tables(study, progress, kept)
+        # Format 1 kept no record of its intervals.
+        if intervals is None and not about and _loses_conditions(root / SUMMARY, tables.summary):
+            progress.note(
+                f"{SUMMARY} had conditions, which an earlier aupt did not keep. To have them back"
+                f" for good, run: aupt summarize {root} --intervals FILE"
+            )
+        problems, record = Problems(), {"intervals": kept and vars(kept)}
         for name, table in ((ALL_EVENTS, tables.events), (SUMMARY, tables.summary)):
             with problems.at(name):
-                files[name].write({name: partial(write_csv, table)})
+                files[name].write(
+                    {name: partial(write_csv, table)}, record if name == SUMMARY else None
+                )
     problems.raise_any()
     return tables
 
 
-def build_tables(study: Study, progress: Progress, intervals: Path | None = None) -> Tables:
+def _loses_conditions(path: Path, summary: pd.DataFrame) -> bool:
+    """Whether the summary at ``path`` was split by intervals, and the new one is not."""
+    if not path.is_file():
+        return False
+    with path.open(encoding="utf-8", errors="replace") as file:
+        lost = set(file.readline().split(",")) - set(summary.columns)
+    return bool(lost & {"condition", "manifest_condition"})
+
+
+def build_tables(
+    study: Study, progress: Progress, intervals: KeptIntervals | None = None
+) -> Tables:
     """Read every result with its corrections. A member without a result gets empty rows."""
     members = study.members
-    paths = {name: name for name in study.removed}
-    paths |= {m.name: m.source.removesuffix(".csv") or m.name for m in members}
-    conditions = read_intervals(intervals, paths) if intervals else {}
+    conditions = intervals.of(study) if intervals else {}
+    if intervals and (whole := [m.name for m in members if m.name not in conditions]):
+        progress.note(f"{intervals.name} lacks {some_names(whole)}, so the condition is left empty")
     problems, missing, rows, events = Problems(), [], {}, []
     with progress.task("Summarizing", len(members)) as advance:
         for member in members:
             own = conditions.get(member.name, _WHOLE_VIDEO)
-            if intervals and member.name not in conditions:
-                progress.note(f"{intervals} lacks {member.name}, so its condition is left empty")
             if not study.has_result(member):
                 missing.append(member)
                 continue
-            with problems.at(intervals or member.name):
+            with problems.at(intervals.path if intervals else member.name):
                 stored = read_corrected(study.root / member.name)
                 for note in (*stored.notes, *_overruns(member.name, stored, own)):
                     progress.note(note)

@@ -297,3 +297,19 @@ def test_a_study_copied_without_its_dates_keeps_its_rows(lab, predict):
     (lab / "m.csv").rename(lab / "copy/m.csv").write_text("video\nstill.mp4\nrest.mp4")
     assert "is the result of" in predict("copy/m.csv").err
     assert smiles(lab) == {"still": 0, "rest": 0}
+
+
+def test_predicting_again_keeps_the_conditions(lab, predict):
+    (lab / "all/pre").mkdir(parents=True)
+    (lab / "still.mp4").rename(lab / "all/pre/still.mp4")
+    predict("all/pre")
+    (lab / "i.csv").write_text("video,start_s,end_s,condition\nstill,0,0.1,a\nstill,0.1,1,b")
+    before = aupt.summarize("out", "i.csv")["duration_s"].tolist()
+    (lab / "i.csv").unlink()
+
+    run = predict("all", "rest.mp4")  # This also gives the first video a longer name.
+    assert (run.status, "i.csv lacks rest" in run.err) == (0, True)
+    summary = summary_of(lab / "out", "video")
+    assert summary["condition"].fillna("").tolist() == ["a", "b", ""]
+    assert summary.loc["pre/still", "duration_s"].tolist() == before
+    assert "condition" in pd.read_csv(lab / "out/events.csv")

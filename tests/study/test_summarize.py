@@ -1,4 +1,5 @@
 import datetime
+import json
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -206,3 +207,48 @@ def test_a_correction_saved_as_a_workbook_is_not_overlooked(study, aupt_cli):
     events[1:].to_excel(study / "p1.events.xlsx", index=False)
     run = aupt_cli("summarize", study)
     assert (run.status, "p1.events.xlsx: its events differ" in run.err) == (1, True)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_combination_is_not_read_back_as_the_au_with_its_digits(tmp_path, order):
+    values = {"AU1+2": 0.25, "AU12": 0.75, "AU4+5": 0.125, "AU45": 0.5}
+    face = {
+        au: Estimate(np.full(9, value), (Event(2, 6, (4, 4)),), np.full(9, value / 2))
+        for au, value in list(values.items())[::order]
+    }
+    write_result(tmp_path / "p1", np.arange(9) / 10, [face])
+    events = read_corrected(tmp_path / "p1").events().set_index("au")
+    assert events["score"].to_dict() == values
+    assert (2 * events["peak_intensity"]).to_dict() == pytest.approx(values, abs=0.002)
+
+
+def test_a_folder_keeps_its_conditions_until_they_are_replaced_or_dropped(study, aupt_cli):
+    def summarize(*options):
+        run = aupt_cli("summarize", study, *options)
+        return run, pd.read_csv(study / "summary.csv").query("au == 'AU12'")
+
+    header, intervals = "video,start_s,end_s,condition", study / "i.csv"
+    intervals.write_text(f"{header}\np1,0,3,talk\np1,3,20,rest\np1,NA,NA,NA")
+    summarize("--intervals", intervals)
+    drop_event(study / "p1.events.csv", "AU12")
+    intervals.write_text(f"{header}\np1,3,0,wrong")
+    assert summarize("--intervals", intervals)[0].status == 1
+    run, smiles = summarize()
+    assert "i.csv has changed" in run.err
+    assert smiles[["condition", "events"]].to_numpy().tolist() == [["talk", 1], ["rest", 2]]
+
+    intervals.write_text(f"{header}\np1,0,20,all")
+    assert summarize("--intervals", intervals, "--no-intervals")[0].status == 2
+    assert summarize("--intervals", intervals)[1]["condition"].tolist() == ["all"]
+    assert "condition" not in summarize("--no-intervals")[1]
+    run, smiles = summarize()
+    assert "condition" not in smiles
+    assert "conditions" not in run.err
+
+
+def test_conditions_that_format_1_did_not_keep_go_with_a_note(study, aupt_cli):
+    (study / "i.csv").write_text("video,start_s,end_s,condition\np1,0,3,talk")
+    aupt_cli("summarize", study, "--intervals", study / "i.csv")
+    ledger = study / ".aupt/summary.csv.ledger"
+    ledger.write_text(json.dumps(json.loads(ledger.read_text()) | {"about": {}}))
+    assert "summary.csv had conditions" in aupt_cli("summarize", study).err
