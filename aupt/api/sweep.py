@@ -118,10 +118,25 @@ def _gather(
         writers[_EACH_PHASE] = plot_phase_f1(table, sweep.keys).savefig
     folder.write(writers)
     failures.raise_any()
-    by_fold = pd.concat(folds, ignore_index=True)
-    return SweepResults(
-        sweep.keys, table, by_fold[["job", *sweep.keys, "fold", *table.columns[-3:]]]
+    by_fold = pd.concat(folds, ignore_index=True)[["job", *sweep.keys, "fold", *table.columns[-3:]]]
+    typed = (
+        own.assign(**{key: _typed(own[key]) for key in sweep.keys}) for own in (table, by_fold)
     )
+    return SweepResults(sweep.keys, *typed)
+
+
+def _typed(texts: pd.Series) -> pd.Series:
+    """A swept setting's values, with numbers and booleans as such, so that they can be sorted."""
+    if texts.str.lower().isin(["true", "false"]).all():
+        return texts.str.lower() == "true"
+    values = {text: pd.to_numeric(text, errors="coerce") for text in texts.unique()}
+    numbers = {text: value for text, value in values.items() if pd.notna(value)}
+    words = [text for text in values if text not in numbers]
+    if not (numbers and words):
+        return texts.map(numbers) if numbers else texts
+    # Numbers beside words, as in window=3,11,auto, can be sorted only as categories.
+    order = pd.CategoricalDtype([*sorted(set(numbers.values())), *words], ordered=True)
+    return texts.map(lambda text: numbers.get(text, text)).astype(order)
 
 
 def _training_frames(job: EvaluationFolder) -> pd.DataFrame:

@@ -4,7 +4,9 @@ import pandas as pd
 import pytest
 from joblib.externals.loky import get_reusable_executor
 
+import aupt
 from aupt.api.experiment import Experiment
+from aupt.api.sweep import _typed
 from aupt.report.sweep import plot_sweep
 from tests.corpus import QUICK
 from tests.evaluation.watching import logging_to
@@ -96,3 +98,25 @@ def test_jobs_that_would_get_different_folds_are_refused(aupt_cli):
     run = aupt_cli("evaluate", "manifest.csv", "--multirun", "window=11,auto")
     assert run.status == 2
     assert "folds=N" in run.err
+
+
+def test_swept_numbers_are_returned_as_numbers(copy_corpus, tmp_path):
+    overrides = ["window=11,3", *SMALL]
+    results = aupt.evaluate(
+        copy_corpus([0, 1]), tmp_path / "out", overrides=overrides, multirun=True
+    )
+    for table in (results.metrics, results.folds):
+        assert table["window"].sort_values().unique().tolist() == [3, 11]
+
+
+@pytest.mark.parametrize(
+    ("texts", "ordered"),
+    [
+        (["10", "0.5", "1e-05"], [1e-5, 0.5, 10]),
+        (["auto", "11", "3", "11"], [3, 11, 11, "auto"]),
+        (["True", "False"], [False, True]),
+        (["lpq", "[4,4]"], ["[4,4]", "lpq"]),
+    ],
+)
+def test_swept_values_of_any_kind_can_be_sorted(texts, ordered):
+    assert _typed(pd.Series(texts)).sort_values().tolist() == ordered
