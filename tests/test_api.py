@@ -92,6 +92,7 @@ FRAMES = np.zeros((2, 8, 8, 3), np.uint8)
         ("load_features", ["a.h5"], {"window": "wide"}, "window cannot be"),
         ("compare", ["a", "b"], {"fps": 0}, "above 0"),
         ("summarize", [3], {}, "folder cannot be 3"),
+        ("train", [MANIFEST], {"overrides": "x=1"}, r"it should be a list, as \['x=1'\]$"),
         ("train", [MANIFEST], {"overrides": ["windw=3"]}, "did you mean window"),
         ("train", [ManifestModule(MANIFEST)], {"overrides": ["data=mmi"]}, "how to read a path"),
         ("train", [ManifestModule(MANIFEST, augment=True)], {}, "do not augment"),

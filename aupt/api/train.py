@@ -35,7 +35,7 @@ def train(
         progress: Whether to show progress bars and notes.
 
     Returns:
-        The model, which ``aupt.predict`` takes as ``model``.
+        The model, which ``aupt.predict`` takes as ``model``. ``model.save(path)`` writes it.
 
     Raises:
         InputError: Videos or labels cannot be used. This is found before any face is tracked.

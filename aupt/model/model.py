@@ -1,7 +1,9 @@
 """A trained model: a detector per AU, and the settings of the features that they read."""
 
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -62,6 +64,17 @@ class Model:
     def to(self, device: torch.device | str) -> "Model":
         """Return the model with its tensors on ``device``."""
         return self if self.mean_shape.device == torch.device(device) else _moved(self, device)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to a ``.aupt`` file.
+
+        Raises:
+            UsageError: If something that is not a model would be replaced.
+        """
+        from aupt.model.storage import check_replaceable, save_model  # It imports this module.
+
+        check_replaceable(Path(path))
+        save_model(self, Path(path))
 
     def select(self, aus: str | int | Iterable[str | int] | None) -> "Model":
         """Return the model of some AUs: a list, "12,45", "all", or None for the checked ones."""

@@ -120,3 +120,14 @@ def test_choosing_aus():
     assert model.select([45, "AU025"]).aus == ("AU25", "AU45")
     with pytest.raises(UsageError, match="has no AU6; choose from AU12, AU25, AU45"):
         model.select("6")
+
+
+def test_a_model_saves_itself_over_a_model_but_over_nothing_else(tmp_path):
+    model, path = load_model(STARTER), tmp_path / "new" / "m.aupt"
+    model.save(str(path))
+    model.select(12).save(path)
+    assert load_model(path).aus == ("AU12",)
+    path.write_text("my notes")
+    with pytest.raises(UsageError, match="is not a model"):
+        model.save(path)
+    assert path.read_text() == "my notes"
