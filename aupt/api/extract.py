@@ -23,7 +23,7 @@ from aupt.pipeline.extraction import bytes_per_frame, stored_settings, write_fea
 from aupt.pipeline.feature_space import make_descriptor
 from aupt.pipeline.runner import Runner
 from aupt.pipeline.settings import FeatureSettings
-from aupt.pipeline.sharding import Shard, SlurmTask, size_on_disk
+from aupt.pipeline.sharding import Share, SlurmTask, size_on_disk
 from aupt.pipeline.sides import face_on_side
 from aupt.pipeline.stream import with_progress
 from aupt.progress import Advance, Progress, as_progress
@@ -82,15 +82,14 @@ def extract(
         if not keys_of([override], among=_KEYS):
             advice = f"it is no file, and extract's settings are {', '.join(_KEYS)}"
             raise UsageError(f"{override}: {_ADVICE.get(override.partition('=')[0], advice)}")
-    part, settings = Shard.parse(shard), load_settings(overrides)
+    share, settings = Share.current(shard), load_settings(overrides)
     features, trainer, progress = settings.features, settings.trainer, as_progress(progress)
-    task = _slurm_task(trainer)
+    _check_against_slurm(trainer, share.task)
     runner = Runner.on(trainer.accelerator, None if trainer.devices == "auto" else trainer.devices)
     outputs, report = OutputFolder(Path(output), [_SUFFIX], "extract"), JobReport()
-    clips = part.of(find_clips(as_paths(inputs), fps, report.failures), size_on_disk)
-    if task:
-        clips = task.shard.of(clips, size_on_disk)
-        progress.note(f"As task {task.shard.index} of srun's {task.shard.count}, this does a share")
+    clips = share.of(find_clips(as_paths(inputs), fps, report.failures), size_on_disk)
+    for note in share.notes():
+        progress.note(note)
 
     recipe = as_json({"format_version": FORMAT_VERSION, "settings": stored_settings(features)})
     pending = _pending(clips, recipe, outputs, report)
@@ -113,9 +112,8 @@ def extract(
     return [outputs.root / f"{clip.name}{_SUFFIX}" for clip in clips]
 
 
-def _slurm_task(trainer: TrainerSettings) -> SlurmTask | None:
-    """This process's place among srun's tasks, if the settings agree with Slurm's."""
-    task = SlurmTask.current()
+def _check_against_slurm(trainer: TrainerSettings, task: SlurmTask | None) -> None:
+    """Raise ``UsageError`` if the settings name other nodes or tasks than srun has started."""
     if not task and trainer.num_nodes > 1:
         raise UsageError("trainer.num_nodes above 1 needs Slurm: start the command with srun")
     if task and (
@@ -126,7 +124,6 @@ def _slurm_task(trainer: TrainerSettings) -> SlurmTask | None:
             f"srun started {task.shard.count} tasks on {task.nodes} nodes, which trainer.num_nodes"
             " and trainer.devices contradict; under srun they can be left out"
         )
-    return task
 
 
 def _pending(

@@ -20,7 +20,7 @@ from aupt.model.events import EventRules
 from aupt.model.model import Model
 from aupt.model.storage import identify_model, open_model
 from aupt.pipeline.runner import Runner
-from aupt.pipeline.sharding import Shard, SlurmTask, size_on_disk
+from aupt.pipeline.sharding import Share, size_on_disk
 from aupt.progress import Advance, Progress, as_progress
 from aupt.report.result import needs_time
 from aupt.study.outputs import JobReport, OutputFolder
@@ -94,7 +94,7 @@ def predict_files(
     check_fps(fps)
     root, paths = Path(output), as_paths(inputs)
     progress, report = as_progress(progress), JobReport()
-    rules, part = EventRules(threshold, min_duration, merge_gap), Shard.parse(shard)
+    rules, share = EventRules(threshold, min_duration, merge_gap), Share.current(shard)
     runner, selected = Runner.on(device), open_model(model).select(aus)
     if elan and (combined := [au for au in selected.aus if "+" in au]):
         raise UsageError(f"--elan writes a tier per single AU; leave {combined[0]} out of --aus")
@@ -110,8 +110,6 @@ def predict_files(
         "unchecked_aus": [au for au in selected.aus if au in selected.unchecked],
         "settings": {"faces": faces, **asdict(rules)},
     }
-    # A task of srun's takes its share, unless the user has divided the job already.
-    task = SlurmTask.current() if part.count == 1 else None
     load = partial(
         Predictor,
         selected,
@@ -123,7 +121,7 @@ def predict_files(
     )
     if photos:
         check_photo_options(clips, rules, fps, elan=elan, overlay=overlay)
-        if task or part.count > 1:
+        if share.task or share.shard.count > 1:
             raise UsageError(
                 "photographs go into one table, so they cannot be divided by --shard or over"
                 " srun's tasks; one run uses all of a machine's cores"
@@ -136,11 +134,11 @@ def predict_files(
         return predict_photos(
             root, clips, paths, recipe, load, runner, report, progress, default_aus=aus is None
         )
-    if task:
-        progress.note(f"As task {task.shard.index} of srun's {task.shard.count}, this does a share")
+    for note in share.notes():
+        progress.note(note)
 
     with planned_run(root, clips, paths, recipe, progress, default_aus=aus is None) as plan:
-        groups = _share(plan.groups, task.shard if task else part)
+        groups = _own_groups(plan.groups, share)
         for group in groups:
             report.add(group.report)
         groups = [g for g in groups if g.pending or ((elan or overlay) and g.report.skipped)]
@@ -151,9 +149,9 @@ def predict_files(
             report.add(done)
             for note in done.notes:
                 progress.note(note)
-    if part.count > 1:
+    if is_shard := share.shard.count > 1:
         progress.note(f"When all shards have ended, run: aupt summarize {root}")
-    return finish_run(plan, report, progress, tables=part.count == 1, only_if_last=bool(task))
+    return finish_run(plan, report, progress, tables=not is_shard, only_if_last=bool(share.task))
 
 
 def _with_options(
@@ -172,12 +170,12 @@ def _with_options(
     return [replace(c, face=c.face or face, neutral=c.neutral or neutral) for c in clips]
 
 
-def _share(groups: Iterable[Group], shard: Shard) -> list[Group]:
-    """This shard's groups, the largest first so that no core is left alone with a long video."""
+def _own_groups(groups: Iterable[Group], share: Share) -> list[Group]:
+    """This process's groups, the largest first so that no core is left alone with a long video."""
     groups = list(groups)
     # Dealt apart, as shards that start later see less left to do among the earlier videos.
-    own = shard.of([group for group in groups if group.requested], _size)
-    earlier = shard.of([group for group in groups if not group.requested])
+    own = share.of([group for group in groups if group.requested], _size)
+    earlier = share.of([group for group in groups if not group.requested])
     return sorted(own + earlier, key=_size, reverse=True)
 
 

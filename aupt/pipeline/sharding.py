@@ -4,7 +4,7 @@ import heapq
 import math
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -68,6 +68,44 @@ class SlurmTask:
         cores = number("CPUS_PER_TASK", max(number("CPUS_ON_NODE", 1) // local_count, 1))
         local_rank = number("LOCALID", rank % local_count)
         return SlurmTask(Shard(rank, tasks), nodes, local_rank, local_count, cores)
+
+
+@dataclass(frozen=True)
+class Share:
+    """The videos that this process does, by ``--shard`` and by its rank among srun's tasks.
+
+    Tasks that were given one shard divide it. But a task cannot see what the others were given,
+    and dividing a shard that is its own would leave videos undone. So a shard is divided only if
+    it is the whole job, or if a job array has one job for each shard.
+    """
+
+    shard: Shard
+    task: SlurmTask | None
+
+    @staticmethod
+    def current(shard: str) -> "Share":
+        """Describe this process, given the argument of ``--shard``."""
+        return Share(Shard.parse(shard), SlurmTask.current())
+
+    @property
+    def rank(self) -> Shard:
+        """This process's part of the shard."""
+        jobs = int(os.environ.get("SLURM_ARRAY_TASK_COUNT", 1))
+        return self.task.shard if self.task and self.shard.count in (1, jobs) else Shard()
+
+    def of(self, items: Sequence[Item], size: Callable[[Item], int] = lambda item: 1) -> list[Item]:
+        """Return this process's items in their order."""
+        return self.rank.of(self.shard.of(items, size), size)
+
+    def notes(self) -> Iterator[str]:
+        """Under srun, say which share this is."""
+        if self.task:
+            who = f"As task {self.task.shard.index} of srun's {self.task.shard.count}"
+            shard = f"shard {self.shard.index}/{self.shard.count}"
+            if self.rank.count == 1:
+                yield f"{who}, this does all of {shard}, so each task needs a --shard of its own"
+            else:
+                yield f"{who}, this does a share" + (f" of {shard}" if self.shard.count > 1 else "")
 
 
 def size_on_disk(*clips: Clip) -> int:
