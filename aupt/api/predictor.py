@@ -11,7 +11,6 @@ import torch
 
 from aupt.api.arguments import PathLike, checked
 from aupt.errors import InputError, UsageError
-from aupt.face import FaceTracker
 from aupt.face.threads import one_thread
 from aupt.facs import Times
 from aupt.formats.clip import Clip, Neutral, Side, parse_neutral
@@ -21,7 +20,7 @@ from aupt.model.model import Model
 from aupt.model.storage import open_model
 from aupt.pipeline.clip_features import ClipFeatures, open_spool
 from aupt.pipeline.devices import choose_device
-from aupt.pipeline.notices import with_notices
+from aupt.pipeline.notices import CountingTracker, with_notices
 from aupt.pipeline.resting_face import find_resting_faces
 from aupt.pipeline.sides import face_on_side
 from aupt.pipeline.stream import Stream, with_progress
@@ -142,7 +141,7 @@ class Predictor:
         rules, chosen = EventRules(threshold, min_duration, merge_gap), choose_device(device)
         self.model, self.faces = open_model(model).select(aus).to(chosen), faces
         self._inference = Inference(self.model, rules)
-        self._tracker = FaceTracker(self.model.features.tracking, chosen)
+        self._tracker = CountingTracker(self.model.features.tracking, chosen)
 
     @checked
     def __call__(

@@ -1,11 +1,41 @@
 """What a user should be told about a video: that it shows other faces, or is damaged."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from aupt.face import FaceTracker
+import torch
+
+from aupt.face import FaceTracker, TrackingSettings
+from aupt.face.finder import FaceFinder
+from aupt.face.roi import ROI, Image
 from aupt.video import Frame, Video
 
 _FIRST_LOOK_S, _SHORTEST_STEP_S, _LONGEST_STEP_S = 1.0, 2.0, 5.0
+
+
+class CountingTracker(FaceTracker):
+    """A tracker that searches a frame only once, if it both counts and looks for faces there.
+
+    That happens with every photograph, where a search is a quarter of the work.
+    """
+
+    def __init__(self, settings: TrackingSettings, device: torch.device) -> None:
+        super().__init__(settings, device)
+        self._finder = _RememberingFinder(settings.min_confidence, device)
+
+
+class _RememberingFinder(FaceFinder):
+    """Keeps the result of its last quick search, until it searches again."""
+
+    _last: tuple[Image, ROI] | None = None
+
+    def locate(self, image: Image, thorough: bool = False, hints: Sequence[ROI] = ()) -> ROI:
+        if thorough or len(hints):
+            return super().locate(image, thorough, hints)
+        last, self._last = self._last, None
+        if last and last[0] is image:
+            return last[1]
+        self._last = image, (rois := super().locate(image))
+        return rois
 
 
 def with_notices(

@@ -12,6 +12,7 @@ from PIL import ExifTags, Image
 import aupt
 from aupt.api import photos as photos_api
 from aupt.api.predictor import Predictor
+from aupt.face.detector import BlazeFace
 from aupt.facs import Estimate, Event
 from aupt.report.result import FaceResult, Result
 from aupt.video import open_video
@@ -219,3 +220,12 @@ def test_notes_say_how_a_folder_was_read(predict):
     assert "photographs are left out (3" in predict("in").err
     assert set(pd.read_csv("out/summary.csv")["video"]) == {"clip"}
     assert len(table()) == 3
+
+
+def test_one_search_finds_a_photographs_face_and_counts_the_others(lab, pictures, monkeypatch):
+    Image.fromarray(np.hstack([pictures["rest"], pictures["smile"]])).save("two.png")
+    predictor, searches, forward = Predictor(aus=[12]), [], BlazeFace.forward
+    monkeypatch.setattr(BlazeFace, "forward", lambda *given: searches.append(1) or forward(*given))
+    assert "more faces than were measured" in predictor("two.png").notes[0]
+    assert not predictor("in/rest.png").notes
+    assert len(searches) == 2
