@@ -22,7 +22,8 @@ def write_video(
     ``sound`` is the start and the end, in seconds, of an audio stream of noise.
     """
     with av.open(str(path), "w", container_options=container_options) as container:
-        stream = container.add_stream(codec, rate=fps, options=options or {"crf": "12"})
+        quality = {} if codec == "ffv1" else {"crf": "12"}
+        stream = container.add_stream(codec, rate=fps, options=options or quality)
         stream.codec_context.height, stream.codec_context.width = images[0].shape[:2]
         if times is not None:
             stream.codec_context.time_base = Fraction(1, 1000)

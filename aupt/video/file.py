@@ -67,7 +67,7 @@ class VideoFile:
         with self._open() as (container, stream):
             _, first = next(self._decode(container, stream))
             # AVI stores no presentation times, and all its streams start together.
-            if first.pts is None or container.format.name == "avi":
+            if first.time is None or container.format.name == "avi":
                 return 0.0
             # Sound before 0 is the encoder's run-up, which is not played.
             zero = max(container.start_time or 0, 0) / av.time_base
@@ -102,7 +102,7 @@ class VideoFile:
         # With a file object and no protocols, a playlist cannot make FFmpeg open anything else.
         options = {"protocol_whitelist": "none"}
         # Opening decodes a frame, so the limit must hold before the size is known.
-        limit = {"max_pixels": str(MAX_PIXELS)}
+        limit: dict[str, Any] = {"max_pixels": str(MAX_PIXELS)}
         with self._as_input_error(), self.path.open("rb") as file:
             if not self.path.stat().st_size:
                 raise InputError(f"{self.path}: the file is empty")

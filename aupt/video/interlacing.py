@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import TypeVar
 
 import av
+import av.filter
 
 Tag = TypeVar("Tag")
 
