@@ -10,12 +10,25 @@ import mediapipe
 import numpy as np
 from mediapipe.tasks.python import BaseOptions, vision
 
-BLENDSHAPES = {
-    "AU2": ("browOuterUpLeft", "browOuterUpRight"),
-    "AU4": ("browDownLeft", "browDownRight"),
-    "AU12": ("mouthSmileLeft", "mouthSmileRight"),
-    "AU25": ("jawOpen",),
-    "AU45": ("eyeBlinkLeft", "eyeBlinkRight"),
+SIDED = {
+    "AU2": "browOuterUp",
+    "AU4": "browDown",
+    "AU5": "eyeWide",
+    "AU6": "cheekSquint",
+    "AU7": "eyeSquint",
+    "AU9": "noseSneer",
+    "AU10": "mouthUpperUp",
+    "AU12": "mouthSmile",
+    "AU15": "mouthFrown",
+    "AU43": "eyeBlink",
+    "AU45": "eyeBlink",
+}
+BLENDSHAPES = {au: [f"{name}Left", f"{name}Right"] for au, name in SIDED.items()} | {
+    "AU1": ["browInnerUp"],
+    "AU17": ["mouthShrugLower"],
+    "AU18": ["mouthPucker"],
+    "AU25": ["jawOpen"],
+    "AU26": ["jawOpen"],
 }
 
 

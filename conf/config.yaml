@@ -17,7 +17,11 @@ unchecked: []  # AUs that `predict` reports only when asked, and then marks
 window: 11  # frames that a descriptor sees, for activation; or auto
 phase_window: ${window}  # the same for onset and offset
 regions: true  # an AU draws on its own half of the face only
-shape_weight: 1.0  # with geometry: how much a linear model of the shape adds to each classifier
+shape_weight: 2.0  # how much a linear model of the AU's signal, or of the geometry, adds
+probe_penalty: 6.0  # with features.probe: the L2 penalty of its regression
+calibration_folds: 2  # calibrate on subjects left out in turn. null: on the training subjects
+threshold: probability  # a score of 0.5 means even odds. f1: it is the cut with the best F1
+timing: auto  # what places an event's moments: markov or movement. auto: each AU's better one
 
 boost:
   rounds: 100
@@ -32,6 +36,7 @@ svm:
   C: 0.1  # or auto
   gamma: 1.0  # or auto; for poly and rbf, in units of 1 / features
   degree: 2
+  max_knots: 32  # for intersection: the corners kept of each feature's function. null: all
 
 markov:
   activation: true  # observe the activation's margin too, not only onset's and offset's

@@ -32,11 +32,11 @@ def test_a_study_from_python_is_silent_and_returns_its_tables(tmp_path, capfd):
     pd.testing.assert_frame_equal(summary, pd.read_csv(out / "summary.csv"), check_dtype=False)
     pd.testing.assert_frame_equal(summary, aupt.summarize(out))
     assert summary[["group", "au", "events"]].to_numpy().tolist() == [
-        ["control", "AU12", 1],
+        ["control", "AU12", 2],
         ["control", "AU45", 1],
     ]
     agreement = aupt.compare(CORPUS / "labels", out).set_index("au")
-    assert agreement.loc["AU12", "event_f1"] == pytest.approx(2 / 3)  # One smile of two is found.
+    assert agreement.loc["AU12", "event_f1"] == 1
     (path,) = aupt.extract(str(CLIP), out, overrides=["features.blocks=[2,2]"])
     assert aupt.load_features(path).shape == (100, 3072)
     assert capfd.readouterr() == ("", "")

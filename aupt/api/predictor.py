@@ -208,7 +208,9 @@ class Predictor:
         features = [ClipFeatures(subset, spool) for _ in range(followed)]
         frames = with_notices(clip.video, self._tracker, followed, notes)
         tracks = with_progress(self._tracker.track(frames, followed), clip.video, advance)
-        stream = Stream(tracks, self.model.features, self.model.fps, subset.context)
+        stream = Stream(
+            tracks, self.model.features, self.model.fps, subset.context, probe=self.model.probe
+        )
         with one_thread():
             for chunk in stream:
                 features[chunk.face].add(chunk)
@@ -222,7 +224,7 @@ class Predictor:
     def _score(self, clips: list[Clip], described: list[_Described]) -> Iterator[Result]:
         """Features and resting faces -> scores -> events -> tables."""
         by_face = [
-            find_resting_faces(clips, trajectories, self._tracker)
+            find_resting_faces(clips, trajectories, self._tracker, self.model.probe)
             for trajectories in zip(*(own.trajectories for own in described), strict=True)
         ]
         for clip, own, baselines in zip(clips, described, zip(*by_face, strict=True), strict=True):
@@ -230,16 +232,16 @@ class Predictor:
             for face, (trajectory, rest) in enumerate(
                 zip(own.trajectories, baselines, strict=True)
             ):
-                estimates = self._inference.estimate(own.features[face], trajectory, rest.shape)
+                estimates = self._inference.estimate(own.features[face], trajectory, rest)
                 faces[face] = FaceResult.of(trajectory, estimates, rest.source)
             yield self._result(clip, trajectory.time_s, faces, own.notes)
 
     def _result(
         self, clip: Clip, time_s: Times, faces: dict[int, FaceResult], notes: list[str]
     ) -> Result:
-        unchecked, threshold = self.model.unchecked, self._inference.rules.threshold
+        unchecked = self.model.unchecked
         if isinstance(clip.video, Photo):
-            return Result.of_photo(clip.name, faces, threshold, unchecked, notes)
+            return Result.of_photo(clip.name, faces, unchecked, notes)
         return Result.of(clip.name, time_s, faces, unchecked, notes)
 
 

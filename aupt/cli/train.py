@@ -8,6 +8,12 @@ from typer import Option
 from aupt.cli.importing import importing
 from aupt.cli.options import Data, Overrides
 
+_PHASES = {
+    "movement": "the face's movement",
+    "learned": "the Markov model",
+    "from_score": "the score, as the labels have none",
+}
+
 
 def train(
     data: Data,
@@ -22,5 +28,6 @@ def train(
     source = model.provenance
     print(f"Wrote {output}: {', '.join(model.aus)} at {model.fps:g} frames/s")
     print(f"Trained on {source.subjects} subjects, {source.clips} clips, {source.frames} frames")
-    if plain := [detector.au for detector in model.detectors if detector.phases == "from_score"]:
-        print(f"Without phases in the labels, {', '.join(plain)} take theirs from the score")
+    for method, words in _PHASES.items():
+        if aus := [detector.au for detector in model.detectors if detector.phases == method]:
+            print(f"The phases of {', '.join(aus)} come from {words}")

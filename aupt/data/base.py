@@ -34,6 +34,8 @@ Rate = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Part = Literal["train", "val", "test", "predict"]
 
 _VALIDATION_FOLDS = 5
+_CLIPS_PER_CORE = 8
+"""In a batch of whole clips, which an ``AUModule`` deals out to the cores."""
 _IMPORTED_NS = time.time_ns()
 """No cache entry that was used since then is evicted: another data module may be reading it."""
 
@@ -51,7 +53,7 @@ class CorpusModule(LightningDataModule, ABC):
     """A labelled corpus as a Lightning data module. A subclass only says which clips it holds.
 
     One fold of subjects is kept for testing and predicting. An ``AUModule`` trains on all the
-    others, a clip at a time. Any other module gets a ``Batch`` of windows at a time, and a fifth of
+    others, as whole clips. Any other module gets a ``Batch`` of windows at a time, and a fifth of
     the other subjects to validate on.
 
     Args:
@@ -307,8 +309,9 @@ class CorpusModule(LightningDataModule, ABC):
         if self._consumer:
             # It tunes itself by cross-validation, and so needs no subjects to validate on.
             own = self.current_split.train if part == "train" else self.current_split.test
-            batches: Any = [clip for clip in clips if clip.subject in own and part != "val"]
-            return DataLoader(batches, batch_size=None, collate_fn=_whole)
+            whole: Any = [clip for clip in clips if clip.subject in own and part != "val"]
+            size = 1 if part == "predict" else _CLIPS_PER_CORE * torch.get_num_threads()
+            return DataLoader(whole, batch_size=size, collate_fn=list)
         own = self.current_split.test if part in ("test", "predict") else self.subjects[part]
         windows = FaceWindows(
             {index: clip for index, clip in enumerate(clips) if clip.subject in own},
@@ -356,7 +359,3 @@ class CorpusModule(LightningDataModule, ABC):
         if (key := (settings, str(device))) not in self._caches:
             self._caches[key] = FaceCache(settings, device, _IMPORTED_NS)
         return self._caches[key]
-
-
-def _whole(clip: Any) -> TrackedClip:
-    return clip

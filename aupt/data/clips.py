@@ -1,8 +1,8 @@
 """A clip on its way through a data module: first with its labels, then with its face tracked."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import IO
 
 import numpy as np
@@ -12,12 +12,16 @@ from aupt.facs import Coding, Times, frame_period
 from aupt.formats.clip import Clip
 from aupt.pipeline.cache import FaceCache
 from aupt.pipeline.clip_features import ClipFeatures, FeatureSubset
+from aupt.pipeline.probe import Probe
+from aupt.pipeline.resampling import blend
 from aupt.pipeline.resting_face import RestingFace, find_resting_faces
 from aupt.pipeline.settings import FeatureSettings
 from aupt.pipeline.sides import face_on_side
 from aupt.pipeline.stream import Chunk, Stream, read_trajectories
 from aupt.pipeline.trajectory import Trajectory
 from aupt.progress import Progress
+
+_PROBED_AT_ONCE = 512
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class LabelledClip:
 
 @dataclass(frozen=True)
 class TrackedClip(LabelledClip):
-    """A labelled clip whose faces are in the cache. It is one batch of an ``AUModule``."""
+    """A labelled clip whose faces are in the cache. An ``AUModule`` is fed lists of these."""
 
     face: int
     """Which of the faces followed is the subject's."""
@@ -49,6 +53,18 @@ class TrackedClip(LabelledClip):
         stretches = self.cache.track(self.clip.video, self.clip.faces)
         tracks = ((own[self.face],) for own in stretches)
         return iter(Stream(tracks, self.features, self.fps, context, keep_shapes=False))
+
+    def embeddings(self, samples: torch.Tensor) -> torch.Tensor:
+        """Read the embeddings (N, EMBEDDING_SIZE) of N samples."""
+        position = self.trajectory.samples.position[samples.numpy()]
+        frames = np.union1d(np.floor(position), np.ceil(position)).astype(np.int64)
+        stored = self.cache.embeddings(self.clip.video, self.clip.faces, frames)[:, self.face]
+        return blend(stored.float(), np.searchsorted(frames, np.floor(position)) + position % 1)
+
+    def signals(self, probe: Probe) -> torch.Tensor:
+        """Apply a probe to all samples, in blocks that bound the memory."""
+        blocks = torch.arange(len(self.trajectory.samples)).split(_PROBED_AT_ONCE)
+        return torch.cat([probe(self.trajectory.shapes[b], self.embeddings(b)) for b in blocks])
 
     def features_for(self, subset: FeatureSubset, spool: IO[bytes]) -> ClipFeatures:
         """Filter the whole clip, and keep in ``spool`` the features that some classifiers read."""
@@ -97,6 +113,22 @@ def load_tracked(
                     fps=fps,
                 )
     return [tracked[index] for index in range(len(clips))]
+
+
+def with_signals(
+    clips: Sequence[TrackedClip], probe_for: Callable[[str], Probe]
+) -> list[TrackedClip]:
+    """Return the clips with the signals of each subject's probe, and with new resting faces."""
+    by_subject, probed = defaultdict(list), {}
+    for clip in clips:
+        by_subject[clip.subject].append(clip)
+    for subject, own in by_subject.items():
+        probe = probe_for(subject)
+        trajectories = [replace(clip.trajectory, signals=clip.signals(probe)) for clip in own]
+        rests = find_resting_faces([c.clip for c in own], trajectories, own[0].cache.tracker, probe)
+        for clip, trajectory, rest in zip(own, trajectories, rests, strict=True):
+            probed[clip.clip.name] = replace(clip, trajectory=trajectory, rest=rest)
+    return [probed[clip.clip.name] for clip in clips]
 
 
 def median_rate(clips: Sequence[LabelledClip]) -> float:

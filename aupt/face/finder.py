@@ -25,6 +25,8 @@ from aupt.face.threads import one_thread
 
 SAME_FACE = 0.25
 """Two ROIs hold the same face if their `centre_distance` is below this."""
+_BRIGHT, _BRIGHT_QUANTILE, _MAX_GAIN = 0.55, 0.95, 8
+"""A crop is brightened until that quantile of its values reaches the first."""
 _MARGIN = 1.5
 """The side of the mesh's ROI, as a multiple of the face's."""
 _MAX_MISALIGNMENT = 0.08
@@ -53,6 +55,8 @@ class Detection:
     input_roi: ROI
     """(2,) the ROI that the mesh was given."""
     appearance: Appearance
+    embedding: NDArray[np.float32]
+    """(EMBEDDING_SIZE,) features from inside the mesh network."""
 
 
 def load_network(network: Network, name: str) -> Network:
@@ -138,7 +142,7 @@ class FaceFinder:
             if not len(rows):
                 break
             pending = [images[row] for row in rows.tolist()]
-            landmarks, presence = self._landmarks(pending, current, refine)
+            landmarks, presence, embeddings = self._landmarks(pending, current, refine)
             points = landmarks[..., 0] + 1j * landmarks[..., 1]
             left, right = points[:, OUTER_EYE_CORNERS].T
             better = bounding_rois(points, right - left) * (1, _MARGIN)
@@ -147,7 +151,7 @@ class FaceFinder:
             seen = (presence >= self._min_confidence) & near
             appearances = _appearances(pending, better)
             for i, row in enumerate(rows):
-                face = Detection(landmarks[i], better[i], current[i], appearances[i])
+                face = Detection(landmarks[i], better[i], current[i], appearances[i], embeddings[i])
                 faces[row] = face if seen[i] else None
             again = seen & (misalignment(current, better) > _MAX_MISALIGNMENT)
             rows, current = rows[again], better[again]
@@ -155,18 +159,18 @@ class FaceFinder:
 
     def _landmarks(
         self, images: Sequence[Image], rois: ROI, refine: bool
-    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    ) -> tuple[NDArray[np.float64], NDArray[np.float32], NDArray[np.float32]]:
         # The mesh was trained on crops without antialiasing, so only very large faces get any.
-        crops = crop_and_resize(images, rois, CROP_SIZE, blur=0.25)
-        found, presence = self._run(partial(self._mesh, refine=refine), crops)
-        points = crop_to_image(found[..., :2], rois, CROP_SIZE)
+        crops = _brightened(crop_and_resize(images, rois, CROP_SIZE, blur=0.25))
+        found, presence, embeddings = self._run(partial(self._mesh, refine=refine), crops)
+        points = crop_to_image(found[..., :2].astype(float), rois, CROP_SIZE)
         depth = found[..., 2] * abs(rois[:, 1:]) / CROP_SIZE
-        return np.stack([points.real, points.imag, depth], axis=2), presence
+        return np.stack([points.real, points.imag, depth], axis=2), presence, embeddings
 
     def _detect(self, image: Image, windows: ROI) -> ROI:
         """An ROI for each face that the detector sees in the windows, the most confident first."""
         crops = crop_and_resize([image] * len(windows), windows, VIEW_SIZE, blur=0.5)
-        scores, geometry = self._run(self._detector, crops * 2 - 1)
+        scores, geometry = (out.astype(float) for out in self._run(self._detector, crops * 2 - 1))
         window, cell = np.nonzero(scores >= self._min_confidence)
         scores, geometry, windows = scores[window, cell], geometry[window, cell], windows[window]
         centre, _, left, right = crop_to_image(geometry[:, :4], windows, VIEW_SIZE).T
@@ -182,8 +186,8 @@ class FaceFinder:
         return np.array(rois, np.complex128).reshape(-1, 2)
 
     def _run(
-        self, network: Callable[[Tensor], tuple[Tensor, Tensor]], crops: NDArray[np.float32]
-    ) -> list[NDArray[np.float64]]:
+        self, network: Callable[[Tensor], tuple[Tensor, ...]], crops: NDArray[np.float32]
+    ) -> list[NDArray[np.float32]]:
         def run(rows: slice) -> list[Tensor]:
             batch = torch.from_numpy(crops[rows]).to(self._device).permute(0, 3, 1, 2)
             return [output.cpu() for output in network(batch)]
@@ -191,7 +195,17 @@ class FaceFinder:
         # Torch rounds differently on several threads, and landmarks should not depend on the cores.
         with torch.inference_mode(), _full_precision(self._device), one_thread():
             parts = in_fitting_parts(run, len(crops))
-        return [np.concatenate(own, dtype=np.float64) for own in zip(*parts, strict=True)]
+        return [np.concatenate(own) for own in zip(*parts, strict=True)]
+
+
+def _brightened(crops: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Brighten dark crops (N, H, W, 3) in place. In a dark room the mesh misses closing lids."""
+    sample = crops[:, ::8, ::8].reshape(len(crops), -1)
+    rank = int(_BRIGHT_QUANTILE * sample.shape[1])
+    for crop, bright in zip(crops, np.partition(sample, rank)[:, rank], strict=True):
+        if bright < _BRIGHT:
+            crop *= _BRIGHT / max(bright, _BRIGHT / _MAX_GAIN)
+    return crops
 
 
 @contextmanager

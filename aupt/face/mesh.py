@@ -11,6 +11,8 @@ CROP_SIZE = 192
 _FEATURE_STRIDE = 4
 _REGION_SIZE = 16
 _REGION_MARGIN = 1.5
+EMBEDDING_SIZE = 3 * 128 * 4 * 4
+"""How many features describe a face: those that the lips and the eyes are refined from."""
 
 
 def _stage(inputs: int, outputs: int) -> list[BlazeBlock]:
@@ -54,7 +56,7 @@ class RegionRefiner(nn.Module):
         self.register_buffer("subset", torch.tensor(subset), persistent=False)
         self.register_buffer("steps", steps, persistent=False)
 
-    def forward(self, features: Tensor, mesh: Tensor) -> list[Tensor]:
+    def forward(self, features: Tensor, mesh: Tensor) -> tuple[list[Tensor], Tensor]:
         """Place the region's points. All points are complex x + iy in pixels of the face's crop.
 
         Args:
@@ -62,7 +64,7 @@ class RegionRefiner(nn.Module):
             mesh: (N, 468) the coarse landmarks.
 
         Returns:
-            For each head, its (N, count) points.
+            For each head its (N, count) points, and the features that they were read from.
         """
         rotation = torch.sgn(mesh[:, self.corners[1]] - mesh[:, self.corners[0]])[:, None]
         low, high = torch.view_as_real(mesh[:, self.subset] * rotation.conj()).aminmax(dim=1)
@@ -75,7 +77,8 @@ class RegionRefiner(nn.Module):
         grid = torch.view_as_real(grid) * (2 / CROP_SIZE) - 1
         shared = self.trunk(F.grid_sample(features, grid, align_corners=False))
         found = (head(shared) / _FEATURE_STRIDE for head in self.heads)
-        return [origin + across * xy[:, 0::2] + down * xy[:, 1::2] for xy in found]
+        points = [origin + across * xy[:, 0::2] + down * xy[:, 1::2] for xy in found]
+        return points, shared.permute(0, 2, 3, 1).flatten(1)
 
 
 class FaceMesh(nn.Module):
@@ -105,36 +108,40 @@ class FaceMesh(nn.Module):
         )
         self.presence = Readout(3 * 3 * 32, 1)
 
-    def forward(self, crops: Tensor, refine: bool = True) -> tuple[Tensor, Tensor]:
+    def forward(self, crops: Tensor, refine: bool = True) -> tuple[Tensor, Tensor, Tensor]:
         """Place the landmarks of the face in each crop.
 
         Args:
             crops: (N, 3, 192, 192) RGB from 0 to 1. Each is a square of 1.5 times the face's
                 longer side, rotated so that the eyes are level.
-            refine: If false, the lips and eyes are not refined, and the last ten landmarks,
-                the irises, are left out.
+            refine: If false, the lips and eyes are not refined. The last ten landmarks,
+                the irises, are then left out, and the embedding is empty.
 
         Returns:
-            (N, 478, 3) landmarks in pixels of the crop, and (N,) scores from 0 to 1 of whether
-            the crop holds a face.
+            (N, 478, 3) landmarks in pixels of the crop, (N,) scores from 0 to 1 of whether the
+            crop holds a face, and the face's embedding (N, EMBEDDING_SIZE).
         """
         features = self.features(crops)
         summary = self.trunk(features)
         mesh = self.mesh(summary).unflatten(1, (468, 3))
         presence = self.presence(summary).flatten().sigmoid()
-        return self._refine(features, mesh) if refine else mesh, presence
+        if not refine:
+            return mesh, presence, mesh.new_empty(len(mesh), 0)
+        refined, embedding = self._refine(features, mesh)
+        return refined, presence, embedding
 
-    def _refine(self, features: Tensor, mesh: Tensor) -> Tensor:
+    def _refine(self, features: Tensor, mesh: Tensor) -> tuple[Tensor, Tensor]:
         x, y, z = mesh.unbind(2)
         coarse = torch.complex(x, y)
         refined = coarse.clone()
-        refined[:, self.lips.subset] = self.lips(features, coarse)[0]
-        flat, depths = [refined], [z]
+        (refined[:, self.lips.subset],), read = self.lips(features, coarse)
+        flat, depths, embedding = [refined], [z], [read]
         for eye in self.eyes:
             assert isinstance(eye, RegionRefiner)
-            refined[:, eye.subset], iris = eye(features, coarse)
+            (refined[:, eye.subset], iris), read = eye(features, coarse)
+            embedding.append(read)
             lids = z[:, eye.subset[: landmarks.EYELID_POINTS]]
             flat.append(iris)
             depths.append(lids.mean(1, keepdim=True).expand(iris.shape))
         xy, z = torch.cat(flat, dim=1), torch.cat(depths, dim=1)
-        return torch.stack([xy.real, xy.imag, z], dim=2)
+        return torch.stack([xy.real, xy.imag, z], dim=2), torch.cat(embedding, dim=1)

@@ -11,6 +11,7 @@ import torch
 from aupt.errors import UsageError
 from aupt.face.association import Associator
 from aupt.face.finder import Detection, FaceFinder
+from aupt.face.mesh import EMBEDDING_SIZE
 from aupt.face.registration import FACE_SIZE, register, registration_rois
 from aupt.face.roi import ROI, image_centre
 from aupt.face.threads import prefetch
@@ -73,6 +74,8 @@ class FaceTracker:
         (torch.Size([200, 478, 3]), torch.Size([200, 200, 200]))
     """
 
+    _finder_type = FaceFinder
+
     def __init__(
         self,
         settings: TrackingSettings = TrackingSettings(),
@@ -80,7 +83,7 @@ class FaceTracker:
     ) -> None:
         self.settings = settings
         self.device = torch.device(device)
-        self._finder = FaceFinder(settings.min_confidence, self.device)
+        self._finder = self._finder_type(settings.min_confidence, self.device)
 
     def track(self, frames: Iterable[Frame], faces: int = 1) -> Iterator[tuple[Track, ...]]:
         """Track faces through a video, holding only a few dozen frames in memory.
@@ -142,17 +145,20 @@ class FaceTracker:
 
         landmarks = np.zeros((len(frames), 478, 3), np.float32)
         faces = np.zeros((len(frames), FACE_SIZE, FACE_SIZE), np.uint8)
+        embeddings = np.zeros((len(frames), EMBEDDING_SIZE), np.float32)
         for row, (number, frame) in enumerate(frames.items()):
             if number in detections:
                 origin = image_centre(frame.image)
                 scaled = detections[number].landmarks * len(frame.image)
                 landmarks[row] = scaled + np.array([origin.real, origin.imag, 0])
                 faces[row] = register(frame.image, rois[number])
+                embeddings[row] = detections[number].embedding
         return Track(
             time_s=np.array([frame.time_s for frame in frames.values()], np.float64),
             tracked=np.array([number in detections for number in frames]),
             landmarks=torch.from_numpy(landmarks).to(self.device),
             faces=torch.from_numpy(faces).to(self.device),
+            embeddings=torch.from_numpy(embeddings).half().to(self.device),
         )
 
 

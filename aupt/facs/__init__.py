@@ -4,11 +4,12 @@ from aupt.facs.coding import EVERY_AU, Coding, Segment
 from aupt.facs.estimate import Estimate
 from aupt.facs.events import Event, find_events, is_truncated
 from aupt.facs.levels import SCALES, Level, parse_level, place_on_scale, to_scale
-from aupt.facs.phases import Phase, Phases, runs
+from aupt.facs.phases import Phase, Phases, runs, true_runs
 from aupt.facs.timing import LONGEST_STEP_S, Times, before_pause, frame_edges, frame_period, nearest
 from aupt.facs.units import (
     Region,
     describe_au,
+    overlap,
     parse_au,
     parse_target,
     region_of,
@@ -36,6 +37,7 @@ __all__ = [
     "frame_period",
     "is_truncated",
     "nearest",
+    "overlap",
     "parse_au",
     "parse_level",
     "parse_target",
@@ -45,4 +47,5 @@ __all__ = [
     "sort_aus",
     "split_target",
     "to_scale",
+    "true_runs",
 ]

@@ -70,6 +70,8 @@ class Coding:
         for part, au in zip(parts, aus, strict=True):
             for frames, segment in self._layers(au):
                 part[frames] = segment.phase
+        if len(parts) == 1:
+            return parts[0]
         held = [(parts == phase).any(0) for phase in _PRECEDENCE]
         return np.select(held, _PRECEDENCE).astype(np.int8)
 

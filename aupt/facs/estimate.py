@@ -46,17 +46,6 @@ class Estimate:
         phases[~self.observed] = Phase.UNKNOWN
         return phases
 
-    def as_still(self, threshold: float) -> "Estimate":
-        """Return the estimate of a single frame, which is active if its score is above a threshold.
-
-        With no frames around it, there is no course over time that could decide otherwise.
-        """
-        active, asymmetry = self.score[0] > threshold, self.asymmetry
-        if asymmetry is not None and self.observed[0] and active != bool(self.events):
-            # Outside an event, the asymmetry has not been measured.
-            asymmetry = np.array([np.nan if active else 0.0])
-        return replace(self, events=(Event(0, 0, (0, 0)),) if active else (), asymmetry=asymmetry)
-
     def as_unobserved(self) -> "Estimate":
         """Return an estimate of the same frames that says nothing of any of them."""
         unknown = np.full_like(self.score, np.nan)

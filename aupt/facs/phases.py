@@ -36,3 +36,12 @@ def runs(values: NDArray[np.generic]) -> list[tuple[int, int]]:
         return []
     changes = np.flatnonzero(values[1:] != values[:-1]).tolist()
     return list(zip([0, *(i + 1 for i in changes)], [*changes, len(values) - 1], strict=True))
+
+
+def true_runs(mask: NDArray[np.bool_]) -> list[tuple[int, int]]:
+    """Return the first and last index of each run of true values.
+
+    >>> true_runs(np.array([True, False, True, True]))
+    [(0, 0), (2, 3)]
+    """
+    return [(first, last) for first, last in runs(mask) if mask[first]]

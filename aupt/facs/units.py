@@ -92,5 +92,10 @@ def region_of(au: str) -> Region:
     return "lower" if numbers <= _LOWER_FACE else "whole"
 
 
+def overlap(one: Region, other: Region) -> bool:
+    """Return whether two regions share a part of the face. The whole face overlaps every region."""
+    return one == other or "whole" in (one, other)
+
+
 def _number(au: str) -> int:
     return int(au.split("+")[0].strip("AULRTB"))

@@ -1,5 +1,7 @@
 """Geometric features: distances between landmarks, and how they change over time."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
@@ -51,7 +53,7 @@ class Geometry(nn.Module):
         """The views that describe the face's current shape."""
         self.moving_views = [*map(names.index, ["offset", *_STEPS_S[1:], *middle])]
         """The views that describe its movement."""
-        self.register_buffer("matrix", measure_matrix(), persistent=False)
+        self.register_buffer("matrix", measure_matrix().clone(), persistent=False)
         self.register_buffer("relative", torch.tensor([m.relative for m in MEASURES]), False)
 
     def forward(self, shapes: Tensor, rest: Tensor, frames: Tensor, bounds: Tensor) -> Tensor:
@@ -67,13 +69,30 @@ class Geometry(nn.Module):
         Returns:
             (N, n_features) `float32`.
         """
+        resting = self._measure(rest)
+        unit = torch.where(self.relative, resting.clamp_min(_SMALLEST_REST), 1)
+        return self.views(
+            lambda rows: self._measure(shapes[rows]) / unit, resting / unit, frames, bounds
+        )
+
+    def views(
+        self, read: Callable[[Tensor], Tensor], resting: Tensor, frames: Tensor, bounds: Tensor
+    ) -> Tensor:
+        """Compute the same views of any S series.
+
+        Args:
+            read: Returns the series' values (M, S) at M frames.
+            resting: (S,) their values at rest.
+            frames: (N,) the frames to describe.
+            bounds: (N, 2) the first and last frame of each one's tracked run.
+
+        Returns:
+            (N, n_views * S), ordered by view and then by series.
+        """
         reach = self.spans[-1]
         around = frames[:, None] + torch.arange(-reach, reach + 1, device=frames.device)
         needed, index = around.clamp(bounds[:, :1], bounds[:, 1:]).unique(return_inverse=True)
-        resting = self._measure(rest)
-        unit = torch.where(self.relative, resting.clamp_min(_SMALLEST_REST), 1)
-        series, resting = (self._measure(shapes[needed]) / unit)[index], resting / unit
-
+        series = read(needed)[index]
         now = series[:, reach]
         near = series[:, reach - self.steps[1] : reach + self.steps[1] + 1]
         views = [now, now - resting, near.amin(1) - resting, near.amax(1) - resting]

@@ -1,12 +1,13 @@
 """The distances between landmarks that AUs change."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import torch
 from torch import Tensor
 
-from aupt.facs import Region
+from aupt.facs import Region, overlap
 
 # fmt: off
 _MIRROR = {
@@ -47,8 +48,8 @@ class Measure:
     relative: bool = False
 
     def shows(self, region: Region) -> bool:
-        """Return whether the measure bears on a region. The whole face overlaps every region."""
-        return self.region == region or "whole" in (self.region, region)
+        """Return whether the measure bears on a region."""
+        return overlap(self.region, region)
 
 
 _CORNERS, _UPPER_LID, _LOWER_LID = (33, 133), (160, 159, 158), (144, 145, 153)
@@ -96,14 +97,15 @@ POINTS = tuple(
 """The mesh points that the measures use. A *shape* is (len(POINTS), 2): their frontal x and y."""
 
 
-def measure_matrix() -> Tensor:
+@cache
+def measure_matrix(measures: tuple[Measure, ...] = MEASURES) -> Tensor:
     """Build the linear map from a shape to its measures: `shape.flatten() @ measure_matrix()`.
 
     Returns:
-        (len(POINTS) * 2, len(MEASURES)) `float64`.
+        (len(POINTS) * 2, len(measures)) `float64`. It is shared, so do not change it in place.
     """
-    matrix = torch.zeros(len(POINTS), 2, len(MEASURES), dtype=torch.float64)
-    for column, measure in enumerate(MEASURES):
+    matrix = torch.zeros(len(POINTS), 2, len(measures), dtype=torch.float64)
+    for column, measure in enumerate(measures):
         # Up is -y on both sides; out is -x on the image's left and +x on its right.
         axis, right_sign = (1, -1.0) if measure.axis == "up" else (0, 1.0)
         left, right = (-1.0, -right_sign) if measure.asymmetry else (-0.5, right_sign / 2)

@@ -1,6 +1,7 @@
 """Multinomial logistic regression, which turns a few scores into probabilities."""
 
 from dataclasses import dataclass
+from itertools import combinations, product
 
 import torch
 from torch import Tensor
@@ -107,9 +108,12 @@ def _minimise(design: Tensor, target: Tensor, weights: Tensor, ridge: Tensor) ->
         for x, t, w in chunks:
             p = (theta @ x).softmax(0)
             gradient += (w * (p - t.double())) @ x.T
-            rooted = x * w.sqrt()
-            scaled = (p[:, None] * rooted).flatten(0, 1)
-            hessian += torch.block_diag(*(scaled @ rooted.T).chunk(len(p))) - scaled @ scaled.T
+            # As the probabilities add up to 1, each pair of classes needs one product.
+            blocks = hessian.view(*theta.shape, *theta.shape)
+            for i, j in combinations(range(len(p)), 2):
+                block = (x * (w * p[i] * p[j])) @ x.T
+                for row, column in product((i, j), repeat=2):
+                    blocks[row, :, column].add_(block, alpha=1 if row == column else -1)
         step = torch.linalg.solve(hessian, gradient.flatten()).view_as(theta)
         decrement = (gradient * step).sum()
         if decrement < 1e-9 * (1 + current):

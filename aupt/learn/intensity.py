@@ -25,6 +25,7 @@ _FULL_QUANTILE = 0.98
 _KERNEL = Kernel("rbf", gamma=4.0)
 _COST = 1.0
 _GRID = 129
+_RANK_TOLERANCE = 1e-4
 _NEUTRAL_BELOW = 1  # Levels by which the neutral shape lies below the weakest level.
 _NEUTRAL_WEIGHT = 0.02  # The weight, per graded row, of the neutral shape in the levels' line.
 
@@ -68,6 +69,15 @@ class IntensityModel:
     def has_levels(self) -> bool:
         """Whether any training row was graded. If not, the scores mean nothing."""
         return bool(self.counts.any())
+
+    def movement(self, shapes: Tensor) -> Tensor:
+        """The linear function (N,) of shapes (N, D) that is nearest to their intensity.
+
+        Unlike the intensity, it is not bent by the embedding, nor cut off at 0 and 1.
+        """
+        points, placed = self.embedding.points.double(), self.embedding.coordinates - self.neutral
+        slopes = points.pinverse(_RANK_TOLERANCE) @ placed.double()
+        return (shapes.double() @ (self.projection.double() @ slopes)).to(shapes.dtype)
 
     def __call__(self, shapes: Tensor) -> tuple[Tensor, Tensor]:
         """The intensity (N,) from 0 to 1, and scores (N, L) whose argmax is the level."""

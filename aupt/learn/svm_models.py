@@ -101,6 +101,13 @@ class IntersectionMachine:
             sums.append(heights.sum(1, dtype=torch.float64))
         return (torch.cat(sums) + self.bias).to(X.dtype)
 
+    def thinned(self, max_knots: int) -> "IntersectionMachine":
+        """Return nearly the same SVM with at most so many knots a feature, spread by rank."""
+        steps = torch.linspace(0, 1, max_knots, device=self.sizes.device)
+        first, sizes = self.sizes.cumsum(0) - self.sizes, self.sizes.clamp(max=max_knots)
+        kept = (first[:, None] + (steps * (self.sizes[:, None] - 1)).round().long()).unique()
+        return IntersectionMachine(self.knots[kept], self.values[kept], sizes, self.bias)
+
 
 SVM = KernelMachine | IntersectionMachine
 

@@ -1,6 +1,6 @@
 """A binary classifier on a few of the features."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -8,10 +8,10 @@ from torch import Tensor
 
 from aupt.learn.boosting import Stumps
 from aupt.learn.svm_models import SVM
-from aupt.pipeline.clip_features import ClipFeatures
-from aupt.pipeline.trajectory import Trajectory
+from aupt.pipeline.clip_features import FeatureSubset
 
 MAX_WINDOW = 1001
+_LEAST_ROWS = 256
 
 
 @dataclass(frozen=True)
@@ -52,22 +52,33 @@ class Classifier:
 
 
 def margins(
-    classifiers: Sequence[Classifier], features: ClipFeatures, trajectory: Trajectory, rest: Tensor
+    classifiers: Sequence[Classifier], subset: FeatureSubset, blocks: Iterable[Tensor]
 ) -> Tensor:
-    """Apply classifiers to every sample of a clip.
+    """Apply classifiers to rows of features.
 
     Args:
-        classifiers: Those that ``features`` was gathered for.
-        features: The histogram bins of one face in the clip.
-        trajectory: That face's trajectory, from which the geometric features are computed.
-        rest: (P, 2) the person's resting shape.
+        classifiers: Those that ``subset`` was made for.
+        subset: Says which features the columns are.
+        blocks: The rows, as ``ClipFeatures.blocks`` yields them, of one clip or of several.
 
     Returns:
-        (samples, classifiers) margins. Above 0 means yes.
+        (rows, classifiers) margins. Above 0 means yes.
     """
-    columns = [features.subset.columns_of(classifier) for classifier in classifiers]
-    blocks = [
+    columns = [subset.columns_of(classifier) for classifier in classifiers]
+    scored = [
         torch.stack([c(block[:, own]) for c, own in zip(classifiers, columns, strict=True)], 1)
-        for block in features.blocks(trajectory, rest)
+        for block in _joined(blocks)
     ]
-    return torch.cat([rest.new_empty(0, len(classifiers)), *blocks])
+    return torch.cat([torch.empty(0, len(classifiers), device=subset.space.device), *scored])
+
+
+def _joined(blocks: Iterable[Tensor]) -> Iterator[Tensor]:
+    """Join short blocks, since a classifier takes as long for one row as for a hundred."""
+    held = []
+    for block in blocks:
+        held.append(block)
+        if sum(map(len, held)) >= _LEAST_ROWS:
+            yield torch.cat(held)
+            held = []
+    if held:
+        yield torch.cat(held)

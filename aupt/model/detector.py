@@ -1,6 +1,5 @@
 """Everything that is learnt about one AU."""
 
-import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -25,13 +24,13 @@ class MarkovModel:
     log_start: Tensor
     log_transition: Tensor
 
-    def log_emission(self, margins: Tensor, threshold: float) -> Tensor:
+    def log_emission(self, margins: Tensor, threshold: float | Tensor) -> Tensor:
         """Turn margins (M, classifiers) into each state's log-likelihood (M, 4).
 
-        A ``threshold`` above 0.5 favours the neutral state.
+        A ``threshold`` above 0 favours the neutral state. It is in log-odds, for all or (M,).
         """
         evidence = self.emission(margins[:, self.inputs].double())
-        evidence[:, Phase.NEUTRAL] += math.log(threshold / (1 - threshold))
+        evidence[:, Phase.NEUTRAL] += threshold
         return evidence
 
 
@@ -43,15 +42,19 @@ class Detector:
     """
 
     au: str
-    phases: Literal["learned", "from_score"]
-    """It is "from_score" if the labels had no phases. The Markov model then uses only the states
-    neutral and apex, and the phases are placed by the rise and fall of the score."""
+    phases: Literal["learned", "from_score", "movement"]
+    """What places an event's moments: the Markov model's path; the rise and fall of the score, if
+    the labels had no phases and the path has only neutral and apex; or the face's movement."""
     classifiers: tuple[Classifier, ...]
     """The classifier of activation, then those of onset and offset if phases were learned."""
     calibration: Logistic
     """From the activation's margin to the score."""
     chain: MarkovModel
     gauge: ShapeIntensity
+    photo_shift: float = 0.0
+    """Is added to the log-odds of a photograph, in which there is no movement to go by."""
+    speech_cut: float = 0.0
+    """Is taken from the log-odds while the person speaks, as speech can mimic the AU."""
 
     def __post_init__(self) -> None:
         if parse_target(self.au) != self.au:

@@ -32,6 +32,11 @@ class EventRules:
         if not (0 <= self.min_duration_s < math.inf and 0 <= self.merge_gap_s < math.inf):
             raise UsageError("the minimum duration and the gap to merge must be 0 s or more")
 
+    @property
+    def log_odds(self) -> float:
+        """The threshold as log-odds."""
+        return math.log(self.threshold / (1 - self.threshold))
+
 
 def observed_stretches(
     time_s: Times, observed: NDArray[np.bool_], cuts: ArrayLike = ()

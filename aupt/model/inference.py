@@ -1,6 +1,7 @@
 """Running a model: features -> margins -> scores and phases -> events."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,19 +9,26 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from aupt.facs import Estimate, Phase
+from aupt.facs import Estimate, Event, Phase, Phases, Times, frame_period
 from aupt.learn.viterbi import Viterbi
 from aupt.model.apex import peak_of, plateau_of
+from aupt.model.asymmetry import SIDED_AUS, asymmetry, side_difference
 from aupt.model.classifier import margins
+from aupt.model.closures import CLOSURES, eye_closures, name_closures
+from aupt.model.detector import Detector
 from aupt.model.events import EventRules, observed_stretches, postprocess_events
-from aupt.model.intensity import shape_differences
+from aupt.model.evidence import Evidence
+from aupt.model.intensity import state_differences
 from aupt.model.model import Model
+from aupt.model.speech import speaking
+from aupt.model.timing import retimed
 from aupt.pipeline.clip_features import ClipFeatures, FeatureSubset
-from aupt.pipeline.feature_space import FeatureSpace
-from aupt.pipeline.resampling import blend
+from aupt.pipeline.resting_face import RestingFace
 from aupt.pipeline.trajectory import Trajectory
 
 _INTENSITY_BLOCK = 1024
+_LEAST_ACTIVE = 0.01
+"""The least intensity inside an event, so that 0 always means absent."""
 
 
 class Inference:
@@ -31,76 +39,130 @@ class Inference:
 
     def __init__(self, model: Model, rules: EventRules | None = None) -> None:
         self.model, self.rules = model, rules or EventRules()
-        space = FeatureSpace(model.features, model.fps, model.mean_shape.device)
-        self.subset = FeatureSubset(space, model.classifiers)
-        chains = [detector.chain for detector in model.detectors]
+        self._detectors = model.detectors + model.partners
+        self._classifiers = [one for detector in self._detectors for one in detector.classifiers]
+        self.subset = FeatureSubset(model.feature_space(), self._classifiers)
+        chains = [detector.chain for detector in self._detectors]
         self._viterbi = Viterbi(
             torch.stack([chain.log_start for chain in chains]),
             torch.stack([chain.log_transition for chain in chains]),
         )
 
     def estimate(
-        self, features: ClipFeatures, trajectory: Trajectory, rest: Tensor
+        self, features: ClipFeatures, trajectory: Trajectory, rest: RestingFace
     ) -> dict[str, Estimate]:
         """Return each AU's scores, events and intensity, in the clip's own frames.
 
         Args:
             features: The histogram bins of one face in one clip.
             trajectory: That face's trajectory.
-            rest: (P, 2) the person's resting shape.
+            rest: The person's resting face.
         """
-        detectors = self.model.detectors
-        counts = [len(detector.classifiers) for detector in detectors]
-        scored = margins(self.model.classifiers, features, trajectory, rest).split(counts, 1)
-        stretches = observed_stretches(trajectory.time_s, trajectory.observed, trajectory.cuts)
-        starts = np.searchsorted(
-            trajectory.samples.position, [frames[0] for frames in stretches[1:]]
-        )
-        paths = self._decode(scored, starts.tolist())
-        intensities = self._intensities(trajectory.shapes, rest)
+        time_s, threshold = trajectory.time_s, self.rules.log_odds
+        stretches = observed_stretches(time_s, trajectory.observed, trajectory.cuts)
+        blocks = features.blocks(trajectory, rest)
+        scored = margins(self._classifiers, self.subset, blocks)
+        timed = {d.au for d in self._detectors if d.phases == "movement" and len(time_s) > 1}
+        closes = timed.issuperset(CLOSURES)
 
-        frames = np.flatnonzero(trajectory.observed)
-        located = trajectory.samples.locate(frames) if len(frames) else np.empty(0)
+        def evidence_at(threshold: float) -> dict[str, Evidence]:
+            found = dict(self._evidence(scored, trajectory, rest, stretches, threshold))
+            if closes:
+                eyes = trajectory.per_frame(eye_closures(trajectory.shapes, rest.shape))
+                found["AU43"], found["AU45"] = name_closures(
+                    found["AU43"], found["AU45"], eyes, time_s, stretches, threshold
+                )
+            return found
 
-        def per_frame(per_sample: Tensor) -> NDArray[np.float64]:
-            values = np.full((len(trajectory.time_s), *per_sample.shape[1:]), np.nan)
-            values[frames] = blend(per_sample, located).cpu().numpy()
-            return values
+        found = evidence_at(threshold)
+        if closes:
+            timed -= set(CLOSURES)
+            # Naming a closure moves its scores, which the user's threshold must not do.
+            usual = evidence_at(0) if threshold else found
+            found |= {au: replace(found[au], log_odds=usual[au].log_odds) for au in CLOSURES}
 
-        estimates = {}
-        for detector, own, path, (intensity, levels) in zip(
-            detectors, scored, paths, intensities, strict=True
-        ):
-            log_odds = per_frame(detector.log_odds(own))
-            phases = np.zeros(len(log_odds), np.int8)
-            phases[frames] = path[located.round().astype(int)]
-            find_apex = peak_of
-            if detector.phases == "from_score":
-                phases[phases != Phase.NEUTRAL], find_apex = Phase.ACTIVE, plateau_of
-            events = postprocess_events(
-                phases, trajectory.time_s, stretches, partial(find_apex, log_odds), self.rules
-            )
-            estimates[detector.au] = Estimate(
-                score=torch.from_numpy(log_odds).sigmoid().numpy(),
-                events=events,
-                intensity=per_frame(intensity),
-                level_scores=None if levels is None else per_frame(levels),
-            )
+        estimates, period = {}, frame_period(time_s)
+        for detector in self.model.detectors:
+            own = found[detector.au]
+            phases = own.phases
+            if detector.au in timed:
+                phases = retimed(phases, own.log_odds - threshold, own.movement, stretches, period)
+            events = self._events(detector, phases, own.log_odds, time_s, stretches)
+            estimates[detector.au] = _estimate(own, events)
         return estimates
 
-    def _intensities(self, shapes: Tensor, rest: Tensor) -> Iterator[tuple[Tensor, Tensor | None]]:
-        """Each detector's intensity and level scores, in blocks that bound the memory."""
-        blocks = []
-        for block in shapes.split(_INTENSITY_BLOCK):
-            differences = shape_differences(block, rest, self.model.mean_shape)
-            blocks.append([detector.gauge(differences) for detector in self.model.detectors])
-        for own in zip(*blocks, strict=True):
-            values, levels = zip(*own, strict=True)
-            yield torch.cat(values), None if levels[0] is None else torch.cat(levels)
+    def _evidence(
+        self,
+        all_margins: Tensor,
+        trajectory: Trajectory,
+        rest: RestingFace,
+        stretches: list[NDArray[np.int64]],
+        threshold: float,
+    ) -> Iterator[tuple[str, Evidence]]:
+        """Run each detector's calibration, Markov model and intensity on the samples."""
+        scored = all_margins.split([len(detector.classifiers) for detector in self._detectors], 1)
+        starts = np.searchsorted(trajectory.samples.position, [own[0] for own in stretches[1:]])
+        speech, per_frame = speaking(trajectory, self.model.fps), trajectory.per_frame
+        paths = self._decode(scored, threshold, speech, starts.tolist())
+        for detector, own, path, gauged in zip(
+            self._detectors, scored, paths, self._intensities(trajectory, rest), strict=True
+        ):
+            log_odds = per_frame(detector.log_odds(own) - detector.speech_cut * speech)
+            phases = np.zeros(len(log_odds), np.int8)
+            phases[trajectory.observed] = path[trajectory.located.round().astype(int)]
+            if len(phases) == 1:  # A photograph has no course over time, so its score decides.
+                log_odds += detector.photo_shift
+                phases[:] = Phase.APEX * (log_odds > threshold)
+            movement, intensity, level_scores = map(per_frame, gauged)
+            levels, sides = level_scores if detector.gauge.intensity.has_levels else None, None
+            if detector.au in SIDED_AUS:
+                sides = per_frame(side_difference(detector.au, trajectory.shapes))
+            yield detector.au, Evidence(log_odds, phases, movement, intensity, levels, sides)
 
-    def _decode(self, scored: Iterable[Tensor], starts: list[int]) -> NDArray[np.int64]:
+    def _events(
+        self,
+        detector: Detector,
+        phases: Phases,
+        log_odds: NDArray[np.float64],
+        time_s: Times,
+        stretches: list[NDArray[np.int64]],
+    ) -> tuple[Event, ...]:
+        find_apex = peak_of
+        if detector.phases == "from_score":
+            phases[phases != Phase.NEUTRAL], find_apex = Phase.ACTIVE, plateau_of
+        return postprocess_events(
+            phases, time_s, stretches, partial(find_apex, log_odds), self.rules
+        )
+
+    def _intensities(self, trajectory: Trajectory, rest: RestingFace) -> Iterator[list[Tensor]]:
+        """Each detector's movement, intensity and level scores, in blocks that bound the memory."""
+        blocks = []
+        for samples in torch.arange(len(trajectory.samples)).split(_INTENSITY_BLOCK):
+            block = trajectory.states(samples)
+            differences = state_differences(block, rest, self.model.mean_shape)
+            gauges = (detector.gauge for detector in self._detectors)
+            blocks.append([(own.movement(differences), *own(differences)) for own in gauges])
+        for own in zip(*blocks, strict=True):
+            yield [torch.cat(parts) for parts in zip(*own, strict=True)]
+
+    def _decode(
+        self, scored: Iterable[Tensor], threshold: float, speech: Tensor, starts: list[int]
+    ) -> NDArray[np.int64]:
         """Decode the phases (AUs, samples). Viterbi restarts at each sample in ``starts``."""
-        pairs = zip(self.model.detectors, scored, strict=True)
-        evidence = torch.stack([d.chain.log_emission(m, self.rules.threshold) for d, m in pairs])
+        pairs = zip(self._detectors, scored, strict=True)
+        evidence = torch.stack(
+            [d.chain.log_emission(own, threshold + d.speech_cut * speech) for d, own in pairs]
+        )
         paths = [self._viterbi(part) for part in evidence.tensor_split(starts, 1)]
         return torch.cat(paths, 1).cpu().numpy()
+
+
+def _estimate(evidence: Evidence, events: tuple[Event, ...]) -> Estimate:
+    active = np.zeros(len(evidence.phases), bool)
+    for event in events:
+        active[event.frames] = True
+    intensity, sides = np.maximum(evidence.intensity, _LEAST_ACTIVE * active), None
+    if evidence.side_difference is not None:
+        sides = asymmetry(evidence.side_difference, intensity, active)
+    score = torch.from_numpy(evidence.log_odds).sigmoid().numpy()
+    return Estimate(score, events, intensity, evidence.level_scores, sides)

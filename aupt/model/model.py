@@ -13,7 +13,10 @@ from torch import Tensor
 from aupt.errors import UsageError
 from aupt.facs import parse_target, sort_aus
 from aupt.model.classifier import Classifier
+from aupt.model.closures import CLOSURES
 from aupt.model.detector import Detector
+from aupt.pipeline.feature_space import FeatureSpace
+from aupt.pipeline.probe import Probe
 from aupt.pipeline.settings import FeatureSettings
 
 MAX_FPS = 1000
@@ -46,6 +49,9 @@ class Model:
     unchecked: tuple[str, ...]
     """AUs whose accuracy is not known. They are reported only on request, and then marked."""
     provenance: Provenance
+    probe: Probe | None = None
+    partners: tuple[Detector, ...] = ()
+    """Detectors that ``select`` left out, but that the others need. They are not reported."""
 
     def __post_init__(self) -> None:
         if not 0 < self.fps <= MAX_FPS:
@@ -60,6 +66,11 @@ class Model:
     def classifiers(self) -> Sequence[Classifier]:
         """The classifiers of all detectors, in order."""
         return [classifier for detector in self.detectors for classifier in detector.classifiers]
+
+    def feature_space(self) -> FeatureSpace:
+        """Build the modules that compute its features, on the device of its tensors."""
+        signals = self.probe.aus if self.probe else ()
+        return FeatureSpace(self.features, self.fps, self.mean_shape.device, signals)
 
     def to(self, device: torch.device | str) -> "Model":
         """Return the model with its tensors on ``device``."""
@@ -91,7 +102,16 @@ class Model:
         if (missing := [au for au in wanted if au not in self.aus]) or not wanted:
             lack = f"the model has no {', '.join(missing)}" if missing else "no AU is chosen"
             raise UsageError(f"{lack}; choose from {', '.join(self.aus)}")
-        return replace(self, detectors=tuple(d for d in self.detectors if d.au in wanted))
+        needed = set(CLOSURES) - set(wanted) if set(CLOSURES) & set(wanted) else set()
+        return replace(
+            self,
+            detectors=tuple(d for d in self.detectors if d.au in wanted),
+            partners=tuple(
+                d
+                for d in self.detectors + self.partners
+                if d.au in needed and d.phases == "movement"
+            ),
+        )
 
 
 def _moved(part: Any, device: torch.device | str) -> Any:

@@ -21,12 +21,11 @@ from safetensors.torch import save
 from torch import Tensor
 
 from aupt.errors import InputError, UsageError
+from aupt.face.mesh import EMBEDDING_SIZE
 from aupt.features.measures import POINTS
 from aupt.formats.atomic import atomic_write, check_writable
 from aupt.learn.viterbi import Viterbi
-from aupt.model.intensity import shape_differences
 from aupt.model.model import Model
-from aupt.pipeline.feature_space import FeatureSpace
 
 FORMAT_VERSION = 2
 STARTER = Path(__file__).with_name("starter.aupt")
@@ -137,11 +136,12 @@ def _assemble(structure: object, tensors: dict[str, Tensor]) -> Model:
 def _validate(model: Model) -> None:
     """Run a row of zeros through the model, so that inconsistent shapes fail while loading."""
     zeros = model.mean_shape.new_zeros
-    space = FeatureSpace(model.features, model.fps, model.mean_shape.device)
-    differences = shape_differences(
-        zeros(1, len(POINTS), 2), zeros(len(POINTS), 2), model.mean_shape
-    )
-    for detector in model.detectors:
+    space, shapes, signals = model.feature_space(), zeros(1, len(POINTS), 2), zeros(1, 0)
+    if model.probe:
+        signals = model.probe(shapes, zeros(1, EMBEDDING_SIZE))
+        shapes = shapes + (signals @ model.probe.displacement).view_as(shapes)
+    differences = torch.cat([shapes.flatten(1), signals.view(1, len(space.signals))], 1)
+    for detector in model.detectors + model.partners:
         # The fused kernels do not check their indices, so a wrong one would read past the end.
         numbers = torch.cat([classifier.features for classifier in detector.classifiers])
         if (
@@ -153,7 +153,7 @@ def _validate(model: Model) -> None:
         detector.log_odds(margins)
         detector.gauge(differences)
         Viterbi(detector.chain.log_start, detector.chain.log_transition)(
-            detector.chain.log_emission(margins, 0.5)
+            detector.chain.log_emission(margins, 0)
         )
 
 

@@ -12,10 +12,12 @@ from pathlib import Path
 import numpy as np
 import torch
 from filelock import FileLock, Timeout
+from numpy.typing import NDArray
 
 from aupt import __version__
 from aupt.errors import InputError
 from aupt.face import FaceTracker, Track, TrackingSettings
+from aupt.face.mesh import EMBEDDING_SIZE
 from aupt.face.threads import one_thread
 from aupt.facs import Times
 from aupt.formats.atomic import atomic_write
@@ -35,6 +37,7 @@ def _record(faces: int) -> np.dtype:
             ("time_s", "<f8"),
             ("landmarks", "<f4", (faces, 478, 3)),
             ("faces", "u1", (faces, 200, 200)),
+            ("embeddings", "<f2", (faces, EMBEDDING_SIZE)),
             ("tracked", "?", (faces,)),
         ],
         align=True,
@@ -104,9 +107,18 @@ class FaceCache:
                         records["tracked"][:, face],
                         torch.from_numpy(records["landmarks"][:, face]).to(device),
                         torch.from_numpy(records["faces"][:, face]).to(device),
+                        torch.from_numpy(records["embeddings"][:, face]).to(device),
                     )
                     for face in range(faces)
                 )
+
+    def embeddings(self, video: Video, faces: int, frames: NDArray[np.int64]) -> torch.Tensor:
+        """Return only the embeddings of N frames of a video: (N, faces, EMBEDDING_SIZE)."""
+        entry = self.entry(video, faces)
+        with FileLock(entry.with_suffix(".lock")):
+            self._ensure(entry, video, faces, lambda steps: None)
+            stored = np.array(map_entry(entry, faces)["embeddings"][frames])
+        return torch.from_numpy(stored).to(self.device)
 
     def _keep_within_limit(self) -> None:
         if self._room < 0:
@@ -118,7 +130,7 @@ class FaceCache:
         """Return the path of the video's cache file, whether or not it exists yet."""
         if video not in self._signatures:  # Hashing its content once is enough.
             self._signatures[video] = video.signature(content=True)
-        key = (__version__, self._signatures[video], self.settings, faces)
+        key = (__version__, self._signatures[video], self.settings, _record(faces))
         return self.folder / (hashlib.sha256(repr(key).encode()).hexdigest()[:32] + ENTRY_SUFFIX)
 
     def _ensure(self, entry: Path, video: Video, faces: int, advance: Advance) -> None:
@@ -138,6 +150,7 @@ class FaceCache:
                     records["tracked"][:, face] = track.tracked
                     records["landmarks"][:, face] = track.landmarks.cpu().numpy()
                     records["faces"][:, face] = track.faces.cpu().numpy()
+                    records["embeddings"][:, face] = track.embeddings.cpu().numpy()
                 file.write(records.tobytes())
 
 

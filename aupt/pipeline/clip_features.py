@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from aupt.pipeline.feature_space import FeatureSpace
+from aupt.pipeline.resting_face import RestingFace
 from aupt.pipeline.stream import Chunk
 from aupt.pipeline.trajectory import Trajectory
 
@@ -86,10 +87,10 @@ class ClipFeatures:
         self._extents.append((self._spool.seek(0, SEEK_END), len(bins)))
         self._spool.write(bins.numpy().tobytes())
 
-    def blocks(self, trajectory: Trajectory, rest: Tensor) -> Iterator[Tensor]:
+    def blocks(self, trajectory: Trajectory, rest: RestingFace) -> Iterator[Tensor]:
         """Yield the features (samples, columns) of the whole clip, a few hundred samples at a time.
 
-        The geometric features are computed here, relative to the resting shape ``rest`` (P, 2).
+        The geometric features are computed here, relative to the resting face ``rest``.
         """
         space, total = self.subset.space, len(trajectory.samples)
         stored, held = self._stored(total), np.empty((0, self.subset.n_bins), np.float32)

@@ -27,8 +27,8 @@ _LANDMARK_BYTES = 4800
 
 
 def stored_settings(settings: FeatureSettings) -> dict[str, Any]:
-    """Return the settings that change the file. Geometry does not: landmarks are always stored."""
-    return {key: value for key, value in asdict(settings).items() if key != "geometry"}
+    """Return the settings that change the file. Landmarks are always stored, and signals never."""
+    return {k: value for k, value in asdict(settings).items() if k not in ("geometry", "probe")}
 
 
 def bytes_per_frame(descriptor: Descriptor) -> float:

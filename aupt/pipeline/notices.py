@@ -2,25 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-import torch
-
-from aupt.face import FaceTracker, TrackingSettings
+from aupt.face import FaceTracker
 from aupt.face.finder import FaceFinder
 from aupt.face.roi import ROI, Image
 from aupt.video import Frame, Video
 
 _FIRST_LOOK_S, _SHORTEST_STEP_S, _LONGEST_STEP_S = 1.0, 2.0, 5.0
-
-
-class CountingTracker(FaceTracker):
-    """A tracker that searches a frame only once, if it both counts and looks for faces there.
-
-    That happens with every photograph, where a search is a quarter of the work.
-    """
-
-    def __init__(self, settings: TrackingSettings, device: torch.device) -> None:
-        super().__init__(settings, device)
-        self._finder = _RememberingFinder(settings.min_confidence, device)
 
 
 class _RememberingFinder(FaceFinder):
@@ -36,6 +23,15 @@ class _RememberingFinder(FaceFinder):
             return last[1]
         self._last = image, (rois := super().locate(image))
         return rois
+
+
+class CountingTracker(FaceTracker):
+    """A tracker that searches a frame only once, if it both counts and looks for faces there.
+
+    That happens with every photograph, where a search is a quarter of the work.
+    """
+
+    _finder_type = _RememberingFinder
 
 
 def with_notices(

@@ -1,7 +1,8 @@
 """A person's resting face, found without labels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +11,18 @@ from torch import Tensor
 
 from aupt.errors import InputError
 from aupt.face import FaceTracker
+from aupt.facs import Region, overlap, region_of
 from aupt.features.measures import MEASURES, POINTS, measure_matrix
 from aupt.formats.clip import Clip
-from aupt.pipeline.trajectory import Trajectory, shapes_of
+from aupt.pipeline.probe import Probe, expression
+from aupt.pipeline.trajectory import Trajectory, split_states, states_of
 from aupt.video import open_video
 
 _SAMPLE = 2000
-_MOST_CLOSED, _CLOSED = 0.25, 0.015
-"""The lips count as closed in the 25% of frames with the least gap, and at any gap under 0.015."""
+_LEAST_SHARE = 0.25
+"""Of the frames, at least this share counts as neutral, and of those this share as closed."""
+_CLOSED = 0.015
+"""The lips count as closed at any smaller gap."""
 
 
 @dataclass(frozen=True)
@@ -26,74 +31,106 @@ class RestingFace:
 
     shape: Tensor
     """(P, 2)"""
+    signals: Tensor
+    """(K,) what the probe reads of it."""
     source: str
     """Where it came from, in words."""
+    held: Tensor
+    """(P * 2 + K,) the part of the shape and the signals that is an expression held throughout."""
 
 
 def find_resting_faces(
-    clips: Sequence[Clip], trajectories: Sequence[Trajectory], tracker: FaceTracker
+    clips: Sequence[Clip],
+    trajectories: Sequence[Trajectory],
+    tracker: FaceTracker,
+    probe: Probe | None = None,
 ) -> list[RestingFace]:
     """Return a resting face for each clip of one person.
 
     A clip that names a neutral image or stretch uses that. The other clips share one resting face:
     the median of the named ones or, if none is named, an estimate from all frames. A separate
     estimate for each clip would hide the differences between conditions that a study looks for.
+
+    Args:
+        clips: The person's clips.
+        trajectories: The person's face in each.
+        tracker: Finds the face in a neutral image.
+        probe: The one that gave the trajectories their signals, if they have any.
     """
+
+    @cache
+    def read_image(path: Path) -> Tensor:
+        tracks = (track for (track,) in tracker.track(open_video(path)))
+        return torch.cat([states_of(t, probe)[torch.tensor(t.tracked)] for t in tracks])
+
     named = [
-        _named(clip, trajectory, tracker)
+        _named(clip, trajectory, read_image)
         for clip, trajectory in zip(clips, trajectories, strict=True)
     ]
-    if given := [baseline.shape[None] for baseline in named if baseline]:
-        shared = RestingFace(_median(given), "the neutral face named for the subject's other clips")
+    if given := [state for state, _ in filter(None, named)]:
+        shared = _median(torch.stack(given)), "the neutral face named for the subject's other clips"
     else:
         whose = "the clip" if len(clips) == 1 else f"the subject's {len(clips)} clips"
-        shared = RestingFace(
-            _estimated([trajectory.shapes for trajectory in trajectories]), f"the median of {whose}"
-        )
-    return [baseline or shared for baseline in named]
+        step = 1 + sum(len(trajectory.shapes) for trajectory in trajectories) // _SAMPLE
+        states = torch.cat([own.states(slice(None, None, step)) for own in trajectories])
+        method = "the most neutral frames" if probe else "the median"
+        shared = _estimated(states, probe), f"{method} of {whose}"
+    faces = []
+    for state, source in (own or shared for own in named):
+        held, (shape, signals) = torch.zeros_like(state), split_states(state)
+        if probe and not given:
+            held = torch.cat([expression(signals) @ probe.displacement, expression(signals)])
+        faces.append(RestingFace(shape, signals, source, held))
+    return faces
 
 
-def _named(clip: Clip, trajectory: Trajectory, tracker: FaceTracker) -> RestingFace | None:
+def _named(
+    clip: Clip, trajectory: Trajectory, read_image: Callable[[Path], Tensor]
+) -> tuple[Tensor, str] | None:
+    """Return the median state of the neutral face that a clip names, and where it came from."""
     if clip.neutral is None:
         return None
     if isinstance(clip.neutral, Path):
-        tracks = (track for (track,) in tracker.track(open_video(clip.neutral)))
-        shapes = torch.cat([shapes_of(track)[torch.tensor(track.tracked)] for track in tracks])
+        states = read_image(clip.neutral)
         source, failure = f"the image {clip.neutral}", f"{clip.neutral}: found no face in it"
     else:
         start, end = clip.neutral
         time_s = trajectory.time_s[trajectory.samples.frames]
-        shapes = trajectory.shapes[
-            torch.from_numpy(np.flatnonzero((start <= time_s) & (time_s <= end)))
-        ]
+        inside = np.flatnonzero((start <= time_s) & (time_s <= end))
+        states = trajectory.states(torch.from_numpy(inside))
         stretch = f"seconds {start:g} to {end:g}" if end else "first frame"
         source = stretch if end else f"the {stretch}"
         failure = f"{clip.video.path}: no face is observed in the neutral {stretch}"
-    if not len(shapes):
+    if not len(states):
         raise InputError(failure)
-    return RestingFace(_median([shapes]), source)
+    return _median(states[:: 1 + len(states) // _SAMPLE]), source
 
 
-def _estimated(parts: Sequence[Tensor]) -> Tensor:
-    """Estimate the resting shape as the median, taking the lower face from closed-mouth frames.
+def _estimated(states: Tensor, probe: Probe | None) -> Tensor:
+    """Estimate the resting state: for each half of the face, the median of its neutral frames.
 
-    The median mouth of someone who talks is open, and compared with it a closed mouth looks like a
-    smile.
+    The lower half is taken from frames with closed lips, because the median mouth of someone who
+    talks is open, and compared with it a closed mouth looks like a smile.
     """
-    if not len(shapes := _sampled(parts)):
-        return shapes.new_zeros(len(POINTS), 2)
-    matrix = measure_matrix().to(shapes.device)
-    gap = shapes.flatten(1).double() @ matrix[:, [m.name for m in MEASURES].index("lip gap")]
-    closed = shapes[gap <= gap.quantile(_MOST_CLOSED).clamp_min(_CLOSED)]
-    upper = matrix[:, [m.shows("upper") for m in MEASURES]].view(len(POINTS), -1).any(1)
-    return torch.where(upper[:, None], _median([shapes]), _median([closed]))
+    if len(states) < 2:
+        return states.sum(0)
+    matrix, aus = measure_matrix().to(states.device), probe.aus if probe else ()
+    upper, lower = (_most_neutral(states, aus, region) for region in ("upper", "lower"))
+    gap = lower[:, : len(matrix)].double() @ matrix[:, [m.name for m in MEASURES].index("lip gap")]
+    lower = lower[gap <= gap.quantile(_LEAST_SHARE).clamp_min(_CLOSED)]
+
+    points = matrix[:, [m.shows("upper") for m in MEASURES]].view(len(POINTS), -1).any(1)
+    signals = points.new_tensor([overlap("upper", region_of(au)) for au in aus])
+    is_upper = torch.cat([points.repeat_interleave(2), signals])
+    return torch.where(is_upper, _median(upper), _median(lower))
 
 
-def _median(parts: Sequence[Tensor]) -> Tensor:
-    return _sampled(parts).median(0).values
+def _most_neutral(states: Tensor, aus: Sequence[str], region: Region) -> Tensor:
+    """Return the states with no expression in a region or, if these are few, with the least."""
+    own = [overlap(region, region_of(au)) for au in aus]
+    total = expression(split_states(states)[1][:, own]).sum(1)
+    return states[total <= total.quantile(_LEAST_SHARE)]
 
 
-def _sampled(parts: Sequence[Tensor]) -> Tensor:
-    """Evenly spaced frames, so that the cost is bounded."""
-    step = 1 + sum(map(len, parts)) // _SAMPLE
-    return torch.cat([part[::step] for part in parts])
+def _median(states: Tensor) -> Tensor:
+    return states.median(0).values

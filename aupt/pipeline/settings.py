@@ -16,6 +16,8 @@ class FeatureSettings:
     blocks: tuple[int, int] = (10, 10)
     geometry: bool = True
     """Whether the landmarks' geometry follows the histograms."""
+    probe: Literal["mesh", "landmarks"] | None = None
+    """What the ``Probe`` reads, if there is one: the measures, and for "mesh" the embedding too."""
     max_yaw: float = 90.0
     max_pitch: float = 90.0
     """Frames with the head turned further, in degrees, count as not observed."""

@@ -13,6 +13,7 @@ from aupt.errors import InputError
 from aupt.face import Track
 from aupt.face.batches import in_fitting_parts
 from aupt.facs import runs
+from aupt.pipeline.probe import Probe
 from aupt.pipeline.resampling import Samples, blend
 from aupt.pipeline.settings import FeatureSettings
 from aupt.pipeline.trajectory import Trajectory, TrajectoryBuilder
@@ -79,6 +80,7 @@ class Stream:
             chunks, and only the trajectories are built.
         chunk_size: How many samples a chunk has, unless its run ends first.
         keep_shapes: Whether the trajectories hold the faces' shapes.
+        probe: If given, they hold its signals too.
     """
 
     trajectories: list[Trajectory]
@@ -91,9 +93,10 @@ class Stream:
         context: int | None,
         chunk_size: int = CHUNK_SIZE,
         keep_shapes: bool = True,
+        probe: Probe | None = None,
     ) -> None:
         self._tracks, self._context, self._chunk_size = tracks, context, chunk_size
-        self._builder = settings, fps, keep_shapes
+        self._builder = settings, fps, keep_shapes, probe
 
     def __iter__(self) -> Iterator[Chunk]:
         builders: list[TrajectoryBuilder] = []

@@ -1,6 +1,7 @@
 """A face's position, pose and shape through a whole clip. It takes under 1 kB a frame."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor
 from aupt.face import Track, face_box, frontalise, head_pose
 from aupt.facs import Times, before_pause
 from aupt.features.measures import POINTS
+from aupt.pipeline.probe import Probe
 from aupt.pipeline.resampling import Resampler, Samples, blend
 from aupt.pipeline.settings import FeatureSettings
 
@@ -31,8 +33,26 @@ class Trajectory:
     samples: Samples
     shapes: Tensor
     """(M, P, 2) at the samples."""
+    signals: Tensor
+    """(M, K) the probe's, at the samples. Without a probe, K is 0."""
     portrait: NDArray[np.uint8] | None
     """The first registered face, to show who was followed."""
+
+    def states(self, samples: slice | Tensor) -> Tensor:
+        """Return (N, P * 2 + K): some samples' flattened shapes, and then their signals."""
+        return torch.cat([self.shapes[samples].flatten(1), self.signals[samples]], 1)
+
+    @cached_property
+    def located(self) -> NDArray[np.float64]:
+        """Where each observed frame lies among the samples, with a fraction between two."""
+        frames = np.flatnonzero(self.observed)
+        return self.samples.locate(frames) if len(frames) else np.empty(0)
+
+    def per_frame(self, per_sample: Tensor) -> NDArray[np.float64]:
+        """Interpolate values (M, ...) at the frames. Those that were not observed get NaN."""
+        values = np.full((len(self.time_s), *per_sample.shape[1:]), np.nan)
+        values[self.observed] = blend(per_sample, self.located).cpu().numpy()
+        return values
 
     @property
     def cuts(self) -> NDArray[np.int64]:
@@ -48,21 +68,17 @@ class Trajectory:
 class TrajectoryBuilder:
     """Takes a face's track in stretches, places its samples, and builds its ``Trajectory``."""
 
-    def __init__(self, settings: FeatureSettings, fps: float | None, keep_shapes: bool) -> None:
-        self._settings, self._keep_shapes = settings, keep_shapes
+    def __init__(
+        self, settings: FeatureSettings, fps: float | None, keep_shapes: bool, probe: Probe | None
+    ) -> None:
+        self._settings, self._keep_shapes, self._probe = settings, keep_shapes, probe
         self._resampler = Resampler(fps)
-        self._time_s, self._tracked, self._observed = (
-            _GrowingArray("f8"),
-            _GrowingArray(bool),
-            _GrowingArray(bool),
-        )
+        self._time_s = _GrowingArray("f8")
+        self._tracked, self._observed = _GrowingArray(bool), _GrowingArray(bool)
         self._placement = _GrowingArray("f4", 6)
-        self._position, self._run, self._shapes = (
-            _GrowingArray("f8"),
-            _GrowingArray("i8"),
-            _GrowingArray("f4", len(POINTS), 2),
-        )
-        self._last_shape = torch.empty(0, len(POINTS), 2)
+        self._position, self._run = _GrowingArray("f8"), _GrowingArray("i8")
+        width = 2 * len(POINTS) + (len(probe.aus) if probe else 0)
+        self._states, self._last_state = _GrowingArray("f4", width), torch.empty(0, width)
         self._portrait: NDArray[np.uint8] | None = None
 
     def feed(self, track: Track) -> Samples:
@@ -74,10 +90,10 @@ class TrajectoryBuilder:
         samples = self._resampler.feed(track.time_s, observed)
         if self._keep_shapes:
             # A blend can reach back to the last frame of the stretch before.
-            first = len(self._time_s) - len(self._last_shape)
-            shapes = torch.cat([self._last_shape, shapes_of(track).cpu()])
-            self._shapes.extend(blend(shapes, samples.position - first).numpy())
-            self._last_shape = shapes[-1:]
+            first = len(self._time_s) - len(self._last_state)
+            states = torch.cat([self._last_state, states_of(track, self._probe).cpu()])
+            self._states.extend(blend(states, samples.position - first).numpy())
+            self._last_state = states[-1:]
         self._device = track.landmarks.device
         self._time_s.extend(track.time_s)
         self._tracked.extend(track.tracked)
@@ -98,7 +114,7 @@ class TrajectoryBuilder:
             self._observed.finish() & ~before_pause(time_s),
             self._placement.finish(),
             Samples(self._position.finish(), self._run.finish()),
-            torch.from_numpy(self._shapes.finish()).to(self._device),
+            *split_states(torch.from_numpy(self._states.finish()).to(self._device)),
             self._portrait,
         )
 
@@ -106,6 +122,18 @@ class TrajectoryBuilder:
 def shapes_of(track: Track) -> Tensor:
     """Return (T, P, 2): the points that geometry uses, with the head's pose removed."""
     return frontalise(track.landmarks)[:, POINTS, :2]
+
+
+def states_of(track: Track, probe: Probe | None) -> Tensor:
+    """Return (T, P * 2 + K): each frame's flattened shape, and then the probe's signals."""
+    shapes = shapes_of(track)
+    return torch.cat([shapes.flatten(1), *([probe(shapes, track.embeddings)] if probe else [])], 1)
+
+
+def split_states(states: Tensor) -> tuple[Tensor, Tensor]:
+    """Split states (..., P * 2 + K) into shapes (..., P, 2) and signals (..., K)."""
+    shapes, signals = states.tensor_split([2 * len(POINTS)], -1)
+    return shapes.unflatten(-1, (-1, 2)), signals
 
 
 class _GrowingArray:

@@ -43,10 +43,10 @@ class FaceResult:
         tracked, placement = trajectory.tracked, trajectory.placement
         return FaceResult(tracked, placement, estimates, trajectory.portrait, baseline)
 
-    def as_still(self, threshold: float) -> "FaceResult":
+    def as_still(self) -> "FaceResult":
         """Return what a photograph can show of this face, which has a single frame."""
         estimates = {
-            au: estimate.as_unobserved() if needs_time(au) else estimate.as_still(threshold)
+            au: estimate.as_unobserved() if needs_time(au) else estimate
             for au, estimate in self.estimates.items()
         }
         return replace(self, estimates=estimates)
@@ -116,12 +116,11 @@ class Result:
     def of_photo(
         name: str,
         faces: Mapping[int, FaceResult],
-        threshold: float,
         unchecked: Sequence[str] = (),
         notes: Sequence[str] = (),
     ) -> "Result":
         """Build the tables of a photograph, in which an AU is active if its score is high."""
-        stills = {number: face.as_still(threshold) for number, face in faces.items()}
+        stills = {number: face.as_still() for number, face in faces.items()}
         # The note for a video speaks of seconds and of the timeline's thumbnail.
         notes = [_OTHER_FACES if note.startswith("other faces") else note for note in notes]
         if not any(face.tracked.any() for face in faces.values()):

@@ -7,7 +7,7 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
-from aupt.facs import Estimate, Times, frame_edges, is_truncated
+from aupt.facs import Estimate, Event, Times, frame_edges, is_truncated
 from aupt.formats.results.tables import peak_asymmetry, peak_frame
 
 
@@ -35,8 +35,13 @@ def frames_within(time_s: Times, stretches: Sequence[tuple[float, float]]) -> ND
     return np.any([(start <= time_s) & (time_s < end) for start, end in stretches], 0)
 
 
-def summarise(time_s: Times, estimate: Estimate, within: NDArray[np.bool_]) -> Summary:
-    """Of the frames ``within``. An event counts, at its whole length, where it starts."""
+def summarise(
+    time_s: Times, estimate: Estimate, within: NDArray[np.bool_], format_1: bool = False
+) -> Summary:
+    """Summarise the frames ``within``. An event counts, at its whole length, where it starts.
+
+    Results of ``format_1`` keep their onset speed: the peak intensity over the onset's duration.
+    """
     edges, observed = frame_edges(time_s), estimate.observed
     seconds = np.diff(edges) * within
     duration_s, tracked_s = seconds.sum(), seconds[observed].sum()
@@ -55,6 +60,9 @@ def summarise(time_s: Times, estimate: Estimate, within: NDArray[np.bool_]) -> S
         if event.apex
     }
     onset_s, apex_s, offset_s = (_mean(parts[i] for parts in phased.values()) for i in range(3))
+    speeds = (_onset_speed(event, time_s, estimate) for event in phased)
+    if format_1:
+        speeds = (peaks[event] / onset for event, (onset, _, _) in phased.items() if onset)
     return Summary(
         duration_s=duration_s,
         tracked_s=tracked_s,
@@ -68,11 +76,21 @@ def summarise(time_s: Times, estimate: Estimate, within: NDArray[np.bool_]) -> S
         mean_offset_s=offset_s,
         mean_duration_s=_mean(edges[event.end + 1] - edges[event.start] for event in whole),
         mean_peak_intensity=_mean(peaks.values()),
-        mean_onset_speed_per_s=_mean(
-            peaks[event] / onset for event, (onset, _, _) in phased.items() if onset
-        ),
+        mean_onset_speed_per_s=_mean(speeds),
         mean_abs_asymmetry=_mean(abs(peak_asymmetry(event, estimate)) for event in peaks),
     )
+
+
+def _onset_speed(event: Event, time_s: Times, estimate: Estimate) -> float:
+    """The intensity gained per second, from the frame before the onset to the apex's first.
+
+    Those two frames lie at the foot and the top of the slope, whatever the frame rate. An event in
+    which the intensity does not rise has no speed.
+    """
+    assert event.apex
+    ends = [event.start - 1, event.apex[0]]
+    speed = (np.diff(estimate.intensity[ends]) / np.diff(time_s[ends])).item()
+    return speed if speed > 0 else np.nan
 
 
 def _mean(values: Iterable[float]) -> float | None:

@@ -107,6 +107,7 @@ def build_tables(
     if intervals and (whole := [m.name for m in members if m.name not in conditions]):
         progress.note(f"{intervals.name} lacks {some_names(whole)}, so the condition is left empty")
     problems, missing, rows, events = Problems(), [], {}, []
+    format_1 = study.recipe.get("aupt_version") == "0.1.0"
     with progress.task("Summarizing", len(members)) as advance:
         for member in members:
             own = conditions.get(member.name, _WHOLE_VIDEO)
@@ -117,7 +118,7 @@ def build_tables(
                 stored = read_corrected(study.root / member.name)
                 for note in (*stored.notes, *_overruns(member.name, stored, own)):
                     progress.note(note)
-                rows[member.name] = list(_rows(member, stored, own))
+                rows[member.name] = list(_rows(member, stored, own, format_1))
                 events.append(_events(member.name, stored, own))
             advance(1)
     problems.raise_any()
@@ -163,12 +164,14 @@ def _keys(member: Member, condition: str, face: int, au: str) -> dict[str, objec
     return {"video": member.name, "condition": condition, "face": face, "au": au}
 
 
-def _rows(member: Member, stored: StoredResult, conditions: Conditions) -> Iterator[dict]:
+def _rows(
+    member: Member, stored: StoredResult, conditions: Conditions, format_1: bool
+) -> Iterator[dict]:
     for condition, stretches in conditions.items():
         within = frames_within(stored.time_s, stretches)
         for number, face in stored.faces.items():
             for au, estimate in face.estimates.items():
-                summary = summarise(stored.time_s, estimate, within)
+                summary = summarise(stored.time_s, estimate, within, format_1)
                 yield _keys(member, condition, number, au) | asdict(summary)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from aupt.face.threads import map_in_threads
 from aupt.facs import Phase, Phases
 from aupt.metrics import assign_folds, auc
 from aupt.training.corpus import Corpus
@@ -54,8 +55,7 @@ def bootstrapped(
         for side in (0, 1):
             halves = [replace(task, rows=task.rows & (part == side)) for task in growing.values()]
             with store_for(corpus, halves, settings) as store:
-                for clip in corpus.clips:
-                    store.add(clip)
+                map_in_threads(store.add, corpus.clips)
                 classifiers = fit_tasks(store, halves, settings)
             margins = corpus.margins(classifiers).cpu().numpy()
             for (au, task), margin in zip(growing.items(), margins.T, strict=True):

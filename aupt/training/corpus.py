@@ -1,7 +1,7 @@
 """The training clips as one long table of rows."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -10,10 +10,14 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from aupt.data.clips import TrackedClip
-from aupt.facs import Phases
+from aupt.face.threads import map_in_threads
+from aupt.facs import Coding, Phases
+from aupt.metrics import assign_folds
 from aupt.model.classifier import Classifier, margins
 from aupt.pipeline.clip_features import FeatureSubset, open_spool
 from aupt.pipeline.feature_space import FeatureSpace
+
+_PARTS_PER_CORE = 8
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Corpus:
 
     clips: Sequence[TrackedClip]
     space: FeatureSpace
+    _read: dict[object, NDArray[np.int8]] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def subjects(self) -> NDArray[np.str_]:
@@ -44,34 +49,53 @@ class Corpus:
 
     def phases(self, au: str) -> Phases:
         """Return each row's labelled phase."""
-        return np.concatenate(
-            [c.coding.phases(au)[c.trajectory.samples.frames] for c in self.clips]
-        )
+        return self._labels(Coding.phases, au)
 
     def levels(self, au: str) -> NDArray[np.int8]:
         """Return each row's labelled level."""
-        return np.concatenate(
-            [c.coding.levels(au)[c.trajectory.samples.frames] for c in self.clips]
-        )
+        return self._labels(Coding.levels, au)
 
-    def shapes(self, rows: NDArray[np.int64]) -> tuple[Tensor, Tensor]:
-        """Return the shapes at some ascending rows, and the resting shape that goes with each."""
-        shapes, rests = [], []
+    def folds(self, count: int, seed: int) -> NDArray[np.int64]:
+        """Assign each row to one of at most ``count`` folds, keeping each subject in one.
+
+        The corpus's own folds are kept together too, as they may tie subjects to one person.
+        """
+        groups = [clip.clip.fold or clip.subject for clip in self.clips]
+        if len(set(groups)) < 2:
+            groups = [clip.subject for clip in self.clips]
+        fold_of = assign_folds(groups, count, seed)
+        lengths = [len(clip.trajectory.samples) for clip in self.clips]
+        return np.repeat([fold_of[group] for group in groups], lengths)
+
+    def samples_at(self, rows: NDArray[np.int64]) -> Iterator[tuple[TrackedClip, Tensor]]:
+        """Yield each clip that holds any of some ascending rows, with their numbers in the clip."""
         for clip in self.clips:
             own = self.rows_of(clip)
             first, stop = np.searchsorted(rows, [own.start, own.stop])
-            shapes.append(clip.trajectory.shapes[torch.from_numpy(rows[first:stop] - own.start)])
-            rests.append(clip.rest.shape.expand(stop - first, -1, -1))
-        return torch.cat(shapes), torch.cat(rests)
+            if first < stop:
+                yield clip, torch.from_numpy(rows[first:stop] - own.start)
 
     def margins(self, classifiers: Sequence[Classifier]) -> Tensor:
         """Score all rows in one pass over the clips: (rows, classifiers)."""
-        subset, scored = FeatureSubset(self.space, classifiers), []
-        for clip in self.clips:
-            with open_spool() as spool:
-                features = clip.features_for(subset, spool)
-                scored.append(margins(classifiers, features, clip.trajectory, clip.rest.shape))
-        return torch.cat(scored)
+        subset = FeatureSubset(self.space, classifiers)
+
+        def blocks(clips: Sequence[TrackedClip]) -> Iterator[Tensor]:
+            for clip in clips:
+                with open_spool() as spool:
+                    yield from clip.features_for(subset, spool).blocks(clip.trajectory, clip.rest)
+
+        def score(clips: Sequence[TrackedClip]) -> Tensor:
+            return margins(classifiers, subset, blocks(clips))
+
+        size = 1 + len(self.clips) // (_PARTS_PER_CORE * torch.get_num_threads())
+        parts = [self.clips[start : start + size] for start in range(0, len(self.clips), size)]
+        return torch.cat(map_in_threads(score, parts))
+
+    def _labels(self, read: Callable[[Coding, str], NDArray[np.int8]], au: str) -> NDArray[np.int8]:
+        if (read, au) not in self._read:
+            parts = [read(clip.coding, au)[clip.trajectory.samples.frames] for clip in self.clips]
+            self._read[read, au] = np.concatenate(parts)
+        return self._read[read, au]
 
     @cached_property
     def _rows(self) -> dict[str, slice]:

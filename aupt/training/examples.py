@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from tempfile import TemporaryFile
+from threading import Lock
 from typing import Self
 
 import numpy as np
@@ -64,8 +65,7 @@ class ExampleStore:
             for view in wanted
         }
         self._windows = sorted({window for window, _ in wanted})
-        self.missing = {clip.clip.name for clip in corpus.clips}
-        """The clips that have not been added yet."""
+        self._writing = Lock()
 
     def __enter__(self) -> Self:
         return self
@@ -75,7 +75,6 @@ class ExampleStore:
 
     def add(self, clip: TrackedClip) -> None:
         """Compute and store the features of a clip's selected rows. Other chunks are skipped."""
-        self.missing.discard(clip.clip.name)
         space, own = self._corpus.space, self._corpus.rows_of(clip)
         if not len(selected := np.flatnonzero(self._any[own])):
             return
@@ -84,7 +83,7 @@ class ExampleStore:
                 continue
             samples, counts = torch.from_numpy(inside), space.descriptor.counts(chunk.faces)
             frames = (samples - chunk.start + chunk.own.start).to(space.device)
-            geometry = space.geometry(clip.trajectory, clip.rest.shape, samples)
+            geometry = space.geometry(clip.trajectory, clip.rest, samples)
             for window in self._windows:
                 bins = space.descriptor.pool(counts, window, frames=frames)
                 self._write(window, own.start + inside, torch.cat([bins, geometry], 1))
@@ -103,5 +102,7 @@ class ExampleStore:
             if (kept := np.isin(rows, self._rows[view])).any():
                 own = values.index_select(1, self._features[view]).cpu().numpy()
                 own = own if kept.all() else own[kept]
-                self._files[view].seek(self._rows[view].searchsorted(rows[kept][0]) * own[0].nbytes)
-                self._files[view].write(own.data)
+                place = self._rows[view].searchsorted(rows[kept][0])
+                with self._writing:
+                    self._files[view].seek(place * own[0].nbytes)
+                    self._files[view].write(own.data)

@@ -8,19 +8,25 @@ import torch
 from torch import Tensor
 
 from aupt import __version__
-from aupt.errors import InputError
+from aupt.data.clips import TrackedClip
+from aupt.errors import InputError, UsageError
+from aupt.face.threads import map_in_threads
 from aupt.facs import Phase, Phases, find_events
 from aupt.learn.calibration import fit_logistic
 from aupt.model.classifier import Classifier
+from aupt.model.closures import CLOSURES
 from aupt.model.detector import Detector, Role
 from aupt.model.model import Model, Provenance
 from aupt.training.bootstrapping import bootstrapped
+from aupt.training.calibration import best_f1_cut, calibration_margins, with_cut
 from aupt.training.corpus import Corpus
-from aupt.training.intensity import fit_shape_intensity, mean_shape
+from aupt.training.intensity import differences_from_rest, fit_shape_intensity, mean_shape
 from aupt.training.markov import fit_markov_model
+from aupt.training.probe import fit_probe
 from aupt.training.selection import Mask, at_random, capped, dynamic_heuristic, static_heuristic
 from aupt.training.settings import Settings
 from aupt.training.tasks import Task, fit_tasks, store_for
+from aupt.training.timing import movement_times_better
 from aupt.training.tuning import tune
 
 _PRIVATE = ("data", "test_data", "trainer")
@@ -28,7 +34,7 @@ _PRIVATE = ("data", "test_data", "trainer")
 
 
 class ModelFitter:
-    """Selects the frames to learn from. Add every clip to ``examples``, and then call ``fit``.
+    """Selects the frames to learn from. Call ``add`` with every clip, and then ``fit``.
 
     Args:
         corpus: The training clips. Nothing outside them can reach the model.
@@ -38,16 +44,24 @@ class ModelFitter:
     """
 
     def __init__(self, corpus: Corpus, aus: Sequence[str], settings: Settings, name: str) -> None:
-        self._corpus, self._aus, self._settings, self._name = corpus, aus, settings, name
         truth = {au: corpus.phases(au) for au in aus}
         for au, phases in truth.items():
             if not ((phases > Phase.NEUTRAL).any() and (phases == Phase.NEUTRAL).any()):
                 raise InputError(
                     f"{name}: {au} needs both active and neutral frames with a tracked face"
                 )
+        self._probe = None
+        if settings.features.probe:
+            self._probe, corpus = fit_probe(corpus, aus, settings)
+        self._corpus, self._aus, self._settings, self._name = corpus, aus, settings, name
         self._tasks = _select_tasks(corpus, truth, settings)
         candidates = (replace(t, window=w) for t in self._tasks for w in settings.windows(t.role))
-        self.examples = store_for(corpus, candidates, settings)
+        self._examples = store_for(corpus, candidates, settings)
+        self._missing = {clip.clip.name: clip for clip in corpus.clips}
+
+    def add(self, clips: Sequence[TrackedClip]) -> None:
+        """Filter some of the training clips, and keep the features of their selected frames."""
+        map_in_threads(self._examples.add, [self._missing.pop(clip.clip.name) for clip in clips])
 
     @property
     def training_frames(self) -> dict[str, int]:
@@ -57,17 +71,39 @@ class ModelFitter:
     def fit(self) -> Model:
         """Tune and fit the classifiers, then each AU's calibration, Markov model and intensity."""
         corpus, settings = self._corpus, self._settings
-        with self.examples as store:
+        if self._missing:
+            left_out = len(self._missing)
+            raise UsageError(f"an AUModule needs a whole epoch, but {left_out} clips were left out")
+        with self._examples as store:
             tasks = tune(corpus, store, self._tasks, settings)
             classifiers = fit_tasks(store, tasks, settings)
-        margins, mean = corpus.margins(classifiers), mean_shape(corpus)
+            margins = calibration_margins(corpus, store, tasks, classifiers, settings)
+        differences = differences_from_rest(corpus, mean := mean_shape(corpus))
         detectors = []
         for au in self._aus:
             own = [index for index, task in enumerate(tasks) if task.au == au]
             chosen = tuple(classifiers[index] for index in own)
-            detectors.append(_detector(corpus, au, chosen, margins[:, own], mean, settings))
+            detector = _detector(corpus, au, chosen, margins[:, own], differences, settings)
+            if self._times_by_movement(detector, margins[:, own], differences):
+                detector = replace(detector, phases="movement")
+            detectors.append(detector)
         fps, features = corpus.space.fps, corpus.space.settings
-        return Model(fps, features, mean, tuple(detectors), settings.unchecked, self._provenance())
+        return Model(
+            fps,
+            features,
+            mean,
+            tuple(detectors),
+            settings.unchecked,
+            self._provenance(),
+            self._probe,
+        )
+
+    def _times_by_movement(self, detector: Detector, margins: Tensor, differences: Tensor) -> bool:
+        if self._settings.timing != "auto":
+            return self._settings.timing == "movement"
+        if detector.au in CLOSURES and set(CLOSURES) <= set(self._aus):
+            return True  # Only the movement can tell these two apart.
+        return movement_times_better(self._corpus, detector, margins, differences)
 
     def _provenance(self) -> Provenance:
         codings, settings = [clip.coding for clip in self._corpus.clips], asdict(self._settings)
@@ -87,7 +123,7 @@ def _detector(
     au: str,
     classifiers: tuple[Classifier, ...],
     margins: Tensor,
-    mean: Tensor,
+    differences: Tensor,
     settings: Settings,
 ) -> Detector:
     """Fit an AU's calibration, Markov model and intensity, given its classifiers' margins.
@@ -96,13 +132,20 @@ def _detector(
     """
     phases = corpus.phases(au)
     states = torch.from_numpy(phases).to(margins.device)
+    known = states != Phase.UNKNOWN
+    calibration = fit_logistic(margins[:, :1], (states > 0).long(), 2, known)
+    chain = fit_markov_model(margins, phases, corpus.runs, settings.markov)
+    if settings.threshold == "f1":
+        cut = best_f1_cut(calibration(margins[known, :1].double()).diff()[:, 0], states[known] > 0)
+        calibration = with_cut(calibration, cut)
+        chain = replace(chain, emission=with_cut(chain.emission, cut))
     return Detector(
         au=au,
         phases="learned" if len(classifiers) > 1 else "from_score",
         classifiers=classifiers,
-        calibration=fit_logistic(margins[:, :1], (states > 0).long(), 2, states != Phase.UNKNOWN),
-        chain=fit_markov_model(margins, phases, corpus.runs, settings.markov),
-        gauge=fit_shape_intensity(corpus, au, mean, settings.intensity),
+        calibration=calibration,
+        chain=chain,
+        gauge=fit_shape_intensity(corpus, au, differences, settings.intensity),
     )
 
 

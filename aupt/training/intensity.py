@@ -8,7 +8,7 @@ from aupt.face.procrustes import generalised_procrustes
 from aupt.facs import Phase, Region, place_on_scale, region_of
 from aupt.features.measures import MEASURES, POINTS, measure_matrix
 from aupt.learn.intensity import fit_intensity
-from aupt.model.intensity import ANCHORS, ShapeIntensity, shape_differences
+from aupt.model.intensity import ANCHORS, ShapeIntensity, state_differences
 from aupt.training.corpus import Corpus
 from aupt.training.settings import IntensitySettings
 
@@ -17,31 +17,43 @@ _ROWS = 1500
 
 def mean_shape(corpus: Corpus) -> Tensor:
     """The generalised Procrustes mean of the anchor points."""
-    shapes, _ = corpus.shapes(_spread(np.arange(len(corpus.runs))))
+    chosen = corpus.samples_at(_spread(np.arange(len(corpus.runs))))
+    shapes = torch.cat([clip.trajectory.shapes[samples] for clip, samples in chosen])
     return generalised_procrustes(shapes[:, ANCHORS])
 
 
+def differences_from_rest(corpus: Corpus, mean: Tensor) -> Tensor:
+    """Return the ``state_differences`` of all rows, given the corpus's ``mean_shape``."""
+    return torch.cat(
+        [state_differences(c.trajectory.states(slice(None)), c.rest, mean) for c in corpus.clips]
+    )
+
+
 def fit_shape_intensity(
-    corpus: Corpus, au: str, mean: Tensor, settings: IntensitySettings
+    corpus: Corpus, au: str, differences: Tensor, settings: IntensitySettings
 ) -> ShapeIntensity:
     """Fit an AU's intensity model to the frames in which it is active, graded or not.
 
-    ``mean`` is the corpus's ``mean_shape``.
+    ``differences`` are the corpus's ``differences_from_rest``.
     """
     phases = corpus.phases(au)
     active = _without_mostly_active_subjects(phases > Phase.NEUTRAL, corpus.subjects)
     levels = place_on_scale(corpus.levels(au), settings.levels)
     rows = np.union1d(*(_spread(np.flatnonzero(active & m)) for m in (levels > -1, levels == -1)))
-    projection = _projection(region_of(au), settings.guided).to(mean.device)
+    projection = _projection(region_of(au), settings.guided)
+    if signals := corpus.space.signals:
+        own = torch.eye(len(signals))[:, [signals.index(au)]]
+        projection = torch.block_diag(projection, own.double())
+    projection = projection.to(differences.device)
 
-    def differences(chosen: np.ndarray) -> Tensor:
-        return shape_differences(*corpus.shapes(chosen), mean).double() @ projection
+    def projected(chosen: np.ndarray) -> Tensor:
+        return differences[chosen].double() @ projection
 
     intensity = fit_intensity(
-        differences(rows),
-        torch.from_numpy(levels[rows]).to(mean.device),
+        projected(rows),
+        torch.from_numpy(levels[rows]).to(differences.device),
         settings.levels,
-        absent=differences(_spread(np.flatnonzero(phases == Phase.NEUTRAL))),
+        absent=projected(_spread(np.flatnonzero(phases == Phase.NEUTRAL))),
         guided=settings.guided,
         classifier=settings.classifier,
     )

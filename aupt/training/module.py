@@ -1,6 +1,7 @@
 """The papers' detectors as a gradient-free ``LightningModule``."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,12 +10,13 @@ from typing import Any
 import torch
 
 from aupt.data.base import ChunkConsumer, CorpusModule
-from aupt.data.clips import TrackedClip
+from aupt.data.clips import TrackedClip, with_signals
 from aupt.errors import UsageError
+from aupt.face.threads import map_in_threads
 from aupt.metrics import pooled_scores
 from aupt.model.inference import Inference
 from aupt.model.model import Model
-from aupt.model.storage import load_model, open_model, save_model, serialize
+from aupt.model.storage import load_model, open_model, serialize
 from aupt.pipeline.clip_features import open_spool
 from aupt.pipeline.feature_space import FeatureSpace
 from aupt.pipeline.settings import FeatureSettings
@@ -32,10 +34,10 @@ _NOT_THE_MODULES = ("data", "test_data", "folds", "protocol.split", "trainer")
 class AUModule(ChunkConsumer):
     """Selects frames, and fits GentleBoost, SVMs, Markov models and intensity, under a ``Trainer``.
 
-    It works with any of aupt's data modules, on one device. A batch is one clip, which is read in
-    chunks so that no frame is filtered twice in a pass. Nothing has a gradient, so ``fit`` ends
-    after one epoch. ``test`` logs every measure as ``test/AU12/auc`` and the like, and ``predict``
-    returns a ``Result`` for each clip of the test subjects.
+    It works with any of aupt's data modules, on one device. A batch is a list of clips, which are
+    read in chunks so that no frame is filtered twice in a pass. Nothing has a gradient, so ``fit``
+    ends after one epoch. ``test`` logs every measure as ``test/AU12/auc`` and the like, and
+    ``predict`` returns a ``Result`` for each clip of the test subjects.
 
     Args:
         overrides: The settings of ``aupt train``, as ``["window=15", "aus=[12]"]``.
@@ -72,10 +74,11 @@ class AUModule(ChunkConsumer):
         """For each AU, how many frames trained its activation in the last ``fit``."""
         self.tested: list[TestedClip] = []
         """The clips of the last ``test``, with what the model said of them."""
+        self._trained_on: set[tuple[Path, str]] = set()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a ``.aupt`` file."""
-        save_model(self._fitted(), Path(path))
+        self._fitted().save(path)
 
     def stream_settings(self) -> tuple[FeatureSettings, float | None]:
         if self.trainer.state.fn == "fit":
@@ -86,8 +89,9 @@ class AUModule(ChunkConsumer):
         if self.trainer.world_size > 1:
             raise UsageError("an AUModule runs on one device; give the Trainer devices=1")
 
-    def configure_optimizers(self) -> list[torch.optim.Optimizer]:
-        return []
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        """It optimises nothing. Lightning counts its steps, and saves no checkpoint at step 0."""
+        return torch.optim.SGD([torch.zeros(1)])
 
     # Fitting
 
@@ -96,18 +100,16 @@ class AUModule(ChunkConsumer):
         clips, data = self.trainer.train_dataloader.dataset, self._data  # type: ignore[union-attr]
         aus = learnable_aus(data, {"": clips}, self.settings.aus)
         space = FeatureSpace(self.settings.features, clips[0].fps, self.device)
+        self._trained_on = {(data.root, clip.subject) for clip in clips}
         self._fitter = ModelFitter(Corpus(clips, space), aus, self.settings, data.root.name)
 
-    def training_step(self, clip: TrackedClip) -> None:
-        """Filter one clip, and keep the features of its selected frames."""
-        self._fitter.examples.add(clip)
+    def training_step(self, clips: list[TrackedClip]) -> None:
+        """Filter some clips, and keep the features of their selected frames."""
+        self._fitter.add(clips)
+        self.optimizers().step()  # type: ignore[union-attr]
 
     def on_train_epoch_end(self) -> None:
         """Tune and fit the classifiers, and calibrate them in a second pass over the clips."""
-        if missing := self._fitter.examples.missing:
-            raise UsageError(
-                f"an AUModule needs a whole epoch, but {len(missing)} clips were left out"
-            )
         self.model, self.training_frames = self._fitter.fit(), self._fitter.training_frames
         for au, frames in self.training_frames.items():
             self.log(f"train/{au}/frames", float(frames))
@@ -121,15 +123,21 @@ class AUModule(ChunkConsumer):
 
     def on_test_start(self) -> None:
         offered = self._fitted().select(self.settings.aus or self._data.aus or "all")
-        model = offered.select(labelled_aus(self._data, offered.aus))
-        self._inference, self.tested = Inference(model.to(self.device)), []
+        self._prepare(offered.select(labelled_aus(self._data, offered.aus)))
+        self.tested = []
+        if seen := [
+            c for c in self._clips.values() if (self._data.root, c.subject) in self._trained_on
+        ]:
+            message = f"{seen[0].subject} was trained on, so these figures are too good"
+            warnings.warn(f"{message} for new people", stacklevel=1)
 
-    def test_step(self, clip: TrackedClip) -> None:
-        if len(clip.time_s) >= self.settings.protocol.min_test_frames:
-            name, fold = clip.clip.name, self._data.current_split.name
-            self.tested.append(
-                TestedClip(name, clip.subject, fold, clip.time_s, clip.coding, self(clip))
-            )
+    def test_step(self, clips: list[TrackedClip]) -> None:
+        clips = [c for c in clips if len(c.time_s) >= self.settings.protocol.min_test_frames]
+        fold = self._data.current_split.name
+        self.tested += [
+            TestedClip(clip.clip.name, clip.subject, fold, clip.time_s, clip.coding, face)
+            for clip, face in zip(clips, map_in_threads(self.forward, clips), strict=True)
+        ]
 
     def on_test_epoch_end(self) -> None:
         all_clips = self.settings.protocol.phase_clips == "all"
@@ -142,18 +150,28 @@ class AUModule(ChunkConsumer):
         )
 
     def on_predict_start(self) -> None:
-        model = self._fitted().select(self.settings.aus or self._data.aus)
-        self._inference = Inference(model.to(self.device))
+        self._prepare(self._fitted().select(self.settings.aus or self._data.aus))
 
-    def predict_step(self, clip: TrackedClip) -> Result:
+    def predict_step(self, clips: list[TrackedClip]) -> Result:
+        (clip,) = clips
         return Result.of(clip.clip.name, clip.time_s, {0: self(clip)}, self._fitted().unchecked)
 
+    @torch.no_grad()
     def forward(self, clip: TrackedClip) -> FaceResult:
-        """Find the scores, events and intensity of each AU in one clip."""
+        """Find the scores, events and intensity of each AU in one clip of the test subjects."""
+        clip = self._clips[clip.clip.name]
         with open_spool() as spool:
             features = clip.features_for(self._inference.subset, spool)
-            estimates = self._inference.estimate(features, clip.trajectory, clip.rest.shape)
+            estimates = self._inference.estimate(features, clip.trajectory, clip.rest)
         return FaceResult.of(clip.trajectory, estimates, clip.rest.source)
+
+    def _prepare(self, model: Model) -> None:
+        """Find the test subjects' resting faces as this model does. That needs all their clips."""
+        self._inference, data = Inference(model.to(self.device)), self._data
+        clips = [clip for clip in data.tracked_clips() if clip.subject in data.current_split.test]
+        if probe := self._inference.model.probe:
+            clips = with_signals(clips, lambda subject: probe)
+        self._clips = {clip.clip.name: clip for clip in clips}
 
     # Checkpoints hold the bytes of the model file.
 

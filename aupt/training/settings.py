@@ -53,6 +53,7 @@ class SvmSettings:
     C: Positive | Auto
     gamma: Positive | Auto
     degree: Count
+    max_knots: Annotated[int, Field(ge=2)] | None
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,10 @@ class Settings:
     phase_window: Window | Auto
     regions: bool
     shape_weight: Annotated[float, Field(ge=0, le=100)]
+    probe_penalty: Positive
+    calibration_folds: Annotated[int, Field(ge=2)] | None
+    threshold: Literal["probability", "f1"]
+    timing: Literal["auto", "markov", "movement"]
     boost: BoostSettings
     svm: SvmSettings
     markov: MarkovSettings

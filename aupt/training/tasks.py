@@ -11,7 +11,7 @@ from torch import Tensor
 from aupt.facs import region_of
 from aupt.learn.boosting import Stumps, boost
 from aupt.learn.calibration import fit_logistic
-from aupt.learn.svm import Kernel, fit_machines
+from aupt.learn.svm import IntersectionMachine, Kernel, fit_machines
 from aupt.model.classifier import Classifier, Linear
 from aupt.model.detector import Role
 from aupt.training.corpus import Corpus
@@ -137,6 +137,8 @@ def svm_classifiers(
         weights.new_tensor(costs)[:, None] * weights[used],
         kernel,
     )
+    if knots := settings.svm.max_knots:
+        fitted = [m.thinned(knots) if isinstance(m, IntersectionMachine) else m for m in fitted]
     shape, linear = _linear(examples, task, settings.shape_weight / _LOG_ODDS_PER_SVM_MARGIN)
     features = examples.features[torch.cat([columns, shape])]
     return [Classifier(task.window, features, low, span, machine, linear) for machine in fitted]
@@ -150,7 +152,8 @@ def _linear(examples: Examples, task: Task, weight: float) -> tuple[Tensor, Line
 
     Returns the columns that it reads, and the model scaled by ``weight``.
     """
-    columns = examples.space.shape_columns(examples.features, moving=task.role != "activation")
+    wanted = examples.space.linear_features(task.au, moving=task.role != "activation")
+    columns = torch.isin(examples.features, wanted).nonzero()[:, 0]
     if not (weight and len(columns)):
         return columns[:0], None
     weights, positive = _balanced(examples, task), examples.take(task.positive).long()

@@ -10,12 +10,15 @@ features:
     smoothing: 0.0
 regions: false
 window: auto
+calibration_folds: null
+timing: markov
 boost:
   shrinkage: 1.0
   feature_fraction: 1.0
 svm:
   C: auto
   gamma: auto
+  max_knots: null
 markov:
   activation: false
   prior_weight: 1.0

@@ -2,6 +2,7 @@ descriptor: lpq_top
 kernel_size: [3, 7, 7]  # Wt, Wy, Wx
 blocks: [10, 10]
 geometry: false
+probe: null  # a linear probe for each AU, on the landmarks or, with mesh, also on the mesh's features
 max_yaw: 90  # degrees beyond which a frame counts as not observed
 max_pitch: 90
 tracking:

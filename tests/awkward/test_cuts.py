@@ -11,8 +11,7 @@ from aupt.model.events import EventRules
 from aupt.model.inference import Inference
 from aupt.model.storage import STARTER, load_model
 from aupt.pipeline.clip_features import open_spool
-from aupt.pipeline.stream import read_trajectories
-from tests.scoring import gather
+from tests.scoring import gather, rest_of
 
 SMILE = 168
 
@@ -20,12 +19,13 @@ SMILE = 168
 @pytest.fixture(scope="module")
 def smiles(demo_track):
     inference = Inference(model := load_model(STARTER).select("12"), EventRules(merge_gap_s=0.1))
-    (resting,) = read_trajectories([(demo_track[:70],)], model.features, model.fps)
 
     def find(track):
         with open_spool() as spool:
-            features, trajectory = gather([(track,)], inference.subset, spool)
-            return inference.estimate(features, trajectory, resting.shapes.median(0).values)["AU12"]
+            _, resting = gather([(demo_track[:70],)], inference.subset, spool, probe=model.probe)
+        with open_spool() as spool:
+            features, trajectory = gather([(track,)], inference.subset, spool, probe=model.probe)
+            return inference.estimate(features, trajectory, rest_of(resting, model.probe))["AU12"]
 
     return find
 

@@ -28,7 +28,7 @@ from aupt.pipeline.settings import FeatureSettings
 from aupt.pipeline.stream import Stream
 from aupt.video import open_video
 from tests.media import write_video
-from tests.scoring import gather
+from tests.scoring import gather, rest_of
 
 
 def hold_at_most(monkeypatch, module, method, rows):
@@ -54,7 +54,7 @@ def subset():
 
 
 def matrix(features, trajectory):
-    return torch.cat(list(features.blocks(trajectory, trajectory.shapes[0])))
+    return torch.cat(list(features.blocks(trajectory, rest_of(trajectory))))
 
 
 def test_the_mesh_takes_smaller_batches(monkeypatch):

@@ -1,9 +1,10 @@
 import shutil
+from dataclasses import replace
 from itertools import islice
 
 import pytest
 
-from aupt.face import FaceTracker, Track
+from aupt.face import FaceTracker
 from aupt.video import open_video
 from tests.corpus import CORPUS
 from tests.media import write_video
@@ -34,11 +35,7 @@ def replayed(monkeypatch, demo_track, in_process):
         start = seen[-1] % 100
         for first in range(0, 32, 16):
             part = demo_track[start + first : start + first + 16]
-            yield (
-                Track(
-                    demo_track.time_s[first : first + 16], part.tracked, part.landmarks, part.faces
-                ),
-            )
+            yield (replace(part, time_s=demo_track.time_s[first : first + 16]),)
 
     monkeypatch.setattr(FaceTracker, "track", track)
     return seen

@@ -27,7 +27,7 @@ def test_mesh_matches_mediapipe(fused):
     mesh = load_network(FaceMesh(), "mesh")
     if fused:
         fuse(mesh)
-    landmarks, presence = mesh(torch.cat([torch.zeros_like(PICTURE), PICTURE]))
+    landmarks, presence, _ = mesh(torch.cat([torch.zeros_like(PICTURE), PICTURE]))
     assert_close(landmarks[1], REFERENCE["landmarks"], atol=2e-3, rtol=0)
     assert presence[0] < 0.5 < presence[1]
 

@@ -144,6 +144,15 @@ def test_the_piecewise_linear_form_is_exact():
     assert machine.sizes[1:3].tolist() == [4, 1]
 
 
+def test_a_thinned_machine_is_smaller_and_nearly_the_same():
+    X, y, new = problem(5)
+    (machine,) = fit_machines(X, y[None], torch.ones(1, 150), Kernel())
+    thinned = machine.thinned(32)
+    assert thinned.sizes.tolist() == machine.sizes.clamp(max=32).tolist() != machine.sizes.tolist()
+    assert (thinned(new) - machine(new)).abs().mean() < 0.1 * machine(new).std()
+    assert torch.equal(machine.thinned(1000)(new), machine(new))
+
+
 @every_kernel
 @pytest.mark.parametrize("most_rows", [0, 150])
 def test_one_class_gives_a_constant(kernel, most_rows, monkeypatch):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from aupt.facs import Event
-from aupt.model.apex import peak_of, plateau_of, trapezoid_of
+from aupt.model.apex import peak_of, plateau_of
 
 
 def trapezoid(rise, top, fall, margin=10):
@@ -27,16 +27,3 @@ def test_a_plateau_spans_a_frame_that_was_not_observed():
     values, event = trapezoid(6, 20, 9)
     values[25] = np.nan
     assert plateau_of(values, event) == event.apex
-
-
-@pytest.mark.parametrize("lengths", [(6, 20, 9), (0, 12, 5), (15, 8, 0), (2, 1, 3)])
-def test_a_trapezoid_is_followed_down_to_its_feet(lengths):
-    values, event = trapezoid(*lengths)
-    above = np.flatnonzero(values > 0.4)
-    guess = Event(above[0], above[-1], plateau_of(values, Event(above[0], above[-1])))
-    assert trapezoid_of(values, guess, (0, len(values) - 1)) == event
-
-
-def test_a_trapezoid_stays_within_reach():
-    values, event = trapezoid(10, 10, 10)
-    assert trapezoid_of(values, Event(15, 34, (20, 29)), (13, 36)) == Event(13, 36, event.apex)

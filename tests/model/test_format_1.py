@@ -10,11 +10,11 @@ import aupt
 DATA = Path(__file__).parents[1] / "data"
 
 
-@pytest.mark.parametrize("version", [1, 2])  # The same model, so the same values.
+@pytest.mark.parametrize("version", [1, 2])
 def test_each_format_gives_the_values_it_always_did(version):
     clip = DATA / "corpus" / "videos" / "Black_F_1-1.mp4"
     frames = aupt.predict(clip, model=DATA / f"model-v{version}.aupt").frames
-    stored = pd.read_csv(DATA / "model-v1.csv")
+    stored = pd.read_csv(DATA / f"model-v{version}.csv")
     for column in stored:
         if column.endswith("_phase"):
             assert (frames[column] == stored[column]).mean() >= 0.95

@@ -13,6 +13,7 @@ from aupt.model.storage import STARTER, load_model
 from aupt.pipeline.resampling import blend
 from tests import scoring
 
+POSED = [1, 2, 4, 12, 25, 26, 45]
 MODEL = load_model(STARTER).select([12, 45])
 
 
@@ -32,7 +33,7 @@ def estimates(demo_track):
 
 def test_the_starter_finds_the_demos_events(demo_track):
     coding = read_labels(DEMO_CLIP.with_suffix(".csv"), demo_track.time_s)
-    for au, found in estimate(demo_track, model=load_model(STARTER).select(None)).items():
+    for au, found in estimate(demo_track, model=load_model(STARTER).select(POSED)).items():
         truth = coding.phases(au)
         matching = match_events(find_events(truth), found.events, truth != Phase.UNKNOWN)
         assert (au, matching.missed, matching.false) == (au, 0, 0)
@@ -55,6 +56,7 @@ def test_events_are_reported_in_the_sources_own_frames(demo_track, estimates, ra
         tracked=np.ones(len(position), bool),
         landmarks=blend(demo_track.landmarks, position),
         faces=blend(demo_track.faces, position),
+        embeddings=blend(demo_track.embeddings, position),
     )
     for au, found in estimate(track).items():
         assert len(found.score) == len(position)
@@ -84,9 +86,8 @@ def test_a_face_that_is_hardly_or_never_seen(demo_track, seen):
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_a_gpu_gives_the_same_events(demo_track, estimates):
-    track = replace(
-        demo_track, landmarks=demo_track.landmarks.cuda(), faces=demo_track.faces.cuda()
-    )
+    tensors = ("landmarks", "faces", "embeddings")
+    track = replace(demo_track, **{name: getattr(demo_track, name).cuda() for name in tensors})
     for au, found in estimate(track, model=load_model(STARTER, "cuda").select([12, 45])).items():
         assert found.score == pytest.approx(estimates[au].score, abs=0.02)
         assert len(found.events) == len(estimates[au].events)

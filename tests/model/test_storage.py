@@ -36,12 +36,15 @@ def test_a_model_is_saved_as_it_was_loaded(tmp_path):
     assert (tmp_path / "again.aupt").read_bytes() == (tmp_path / "first.aupt").read_bytes()
 
 
-def test_format_1_becomes_format_2_and_loses_only_the_unread_fields(tmp_path):
+def test_format_1_becomes_format_2_with_its_own_methods(tmp_path):
     old = Path(__file__).parents[1] / "data" / "model-v1.aupt"
     version, expected = stored(old)
     assert version == 1
     for detector in expected["detectors"]:
         del detector["gauge"]["intensity"]["means"], detector["gauge"]["intensity"]["deviations"]
+        detector |= {"photo_shift": 0, "speech_cut": 0}
+    expected["features"]["probe"] = None
+    expected |= {"probe": None, "partners": []}
     save_model(load_model(old), tmp_path / "new.aupt")
     assert stored(tmp_path / "new.aupt") == (2, expected)
 
@@ -118,8 +121,8 @@ def test_choosing_aus():
     assert model.select(None).aus == ("AU12", "AU45")
     assert model.select("ALL").aus == ("AU12", "AU25", "AU45")
     assert model.select([45, "AU025"]).aus == ("AU25", "AU45")
-    with pytest.raises(UsageError, match="has no AU6; choose from AU12, AU25, AU45"):
-        model.select("6")
+    with pytest.raises(UsageError, match="has no AU28; choose from AU12, AU25, AU45"):
+        model.select("28")
 
 
 def test_a_model_saves_itself_over_a_model_but_over_nothing_else(tmp_path):

@@ -14,7 +14,7 @@ from aupt.pipeline.cache_folder import cache_folder, entries, open_cache_folder
 from aupt.video import open_video
 from aupt.video.file import VideoFile
 
-ENTRY_GB = 10 * 46_000 / 1e9
+ENTRY_GB = 10 * 58_100 / 1e9
 KEY = "0" * 32
 
 
@@ -70,6 +70,7 @@ def test_it_gives_what_the_tracker_did(tracker, video, demo_track):
         track = Track.concatenate([first for (first,) in cache.track(video("a"))])
         assert torch.equal(track.faces, demo_track.faces[:10])
         assert torch.equal(track.landmarks, demo_track.landmarks[:10])
+        assert torch.equal(track.embeddings, demo_track.embeddings[:10])
     assert cache.timestamps(video("a")).tolist() == demo_track.time_s[:10].tolist()
     assert tracker.tracked == ["a"]
 
@@ -147,7 +148,7 @@ def test_the_command_shows_it_and_clears_only_its_own_files(job, aupt_cli, tmp_p
     for path in (*theirs, neighbour := tmp_path / f"{KEY}.faces"):
         path.write_text("mine")
     assert "Videos:  2" in aupt_cli("cache").out
-    assert "Deleted 915.0 kB" in aupt_cli("cache", "--clear").out
+    assert "Deleted 1.2 MB" in aupt_cli("cache", "--clear").out
     assert set(cache_folder().iterdir()) == theirs
     assert neighbour.exists()
 

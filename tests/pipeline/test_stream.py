@@ -14,7 +14,7 @@ from aupt.pipeline.feature_space import FeatureSpace
 from aupt.pipeline.settings import FeatureSettings
 from aupt.pipeline.stream import read_trajectories
 from aupt.video import open_video
-from tests.scoring import gather
+from tests.scoring import gather, rest_of
 
 SPACE = FeatureSpace(FeatureSettings(blocks=(4, 4)), 25, torch.device("cpu"))
 
@@ -38,7 +38,7 @@ def features(track, wanted, chunk, cuts):
     subset = FeatureSubset(SPACE, wanted)
     with open_spool() as spool:
         gathered, trajectory = gather(stretches, subset, spool, chunk)
-        matrix = torch.cat(list(gathered.blocks(trajectory, trajectory.shapes[0])))
+        matrix = torch.cat(list(gathered.blocks(trajectory, rest_of(trajectory))))
     return [matrix[:, subset.columns_of(reader)] for reader in wanted]
 
 

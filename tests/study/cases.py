@@ -37,8 +37,8 @@ def write_paper_case(stem):
     """20 s, of which seconds 14 to 19 are not tracked, with four smiles and no blink."""
     score, intensity = np.full(200, 0.1), np.full(200, 0.05)
     for event, peak in zip(SMILES, PEAKS, strict=True):
-        score[event.frames], intensity[event.apex[1]] = 0.9, peak
-    intensity[104] = 0.3
+        score[event.frames], intensity[list(event.apex)] = 0.9, (peak / 2, peak)
+    intensity[[103, 104]] = 0.25, 0.3
     score[140:190] = intensity[140:190] = np.nan
     face = {"AU12": Estimate(score, SMILES, intensity), "AU45": Estimate(score / 9, (), intensity)}
     return write_result(stem, np.arange(200) / 10, [face])

@@ -13,8 +13,6 @@ import aupt
 from aupt.api import photos as photos_api
 from aupt.api.predictor import Predictor
 from aupt.face.detector import BlazeFace
-from aupt.facs import Estimate, Event
-from aupt.report.result import FaceResult, Result
 from aupt.video import open_video
 from tests.media import greys, write_video
 
@@ -67,20 +65,16 @@ def test_one_photograph_gives_a_result(lab):
         aupt.predict("in/smile.png", neutral=(0, 1))
 
 
-@pytest.mark.parametrize(
-    ("events", "threshold", "expected"),
-    [
-        ((Event(0, 0, (0, 0)),), 0.5, [1, "high", 0.25]),
-        ((Event(0, 0, (0, 0)),), 0.7, [0, "none", 0]),
-        ((), 0.5, [1, "high", "empty"]),
-    ],
-)
-def test_active_follows_the_score_alone(events, threshold, expected):
-    score, asymmetry = np.array([0.6]), np.array([0.25 * len(events)])
-    estimates = {"AU12": Estimate(score, events, score, np.array([[0, 0, 1.0]]), asymmetry)}
-    face = FaceResult(np.array([True]), np.zeros((1, 6)), estimates)
-    row = Result.of_photo("a", {0: face}, threshold).frames.iloc[0]
-    assert row[["AU12_active", "AU12_level", "AU12_asymmetry"]].fillna("empty").tolist() == expected
+@pytest.mark.usefixtures("predict")
+def test_active_follows_the_score_alone():
+    def smile(**options):
+        return aupt.predict("in/smile.png", aus=12, **options).frames.iloc[0]
+
+    score = smile()["AU12_score"]
+    below, above = smile(threshold=score - 1e-4), smile(threshold=min(score + 1e-4, 1 - 1e-9))
+    assert (below["AU12_active"], above["AU12_active"]) == (1, 0)
+    assert (above["AU12_level"], above["AU12_asymmetry"]) == ("none", 0)
+    assert below["AU12_intensity"] > 0
 
 
 def test_a_manifest_gives_columns_and_resting_faces(predict, pictures):

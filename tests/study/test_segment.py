@@ -81,6 +81,15 @@ def test_any_signal_gives_ordered_events_on_observed_frames(seed):
     assert not np.isnan(values[corners]).any()
 
 
+@pytest.mark.parametrize("lids", [0.7, 1.2])
+def test_blinks_on_lowered_lids_are_one_event_each(lids):
+    values = np.full(300, lids)
+    for frame in (40, 70, 100):
+        values[frame - 2 : frame + 4] += [0.7, 1.5, 2.2, 1.7, 1.1, 0.5]
+    found = segment(AUSignal(values / 5, True), np.arange(300) / 30, EventRules())
+    assert [(e.start, e.end) for e in found.events] == [(38, 43), (68, 73), (98, 103)]
+
+
 @pytest.mark.parametrize("quirk", [{}, {"frame": 0}])
 def test_openface(segmented, quirk):
     frames, smiles = segmented(openface(SMILE, **quirk))

@@ -12,6 +12,7 @@ import pytest
 from aupt.facs import Estimate, Event, find_events
 from aupt.formats.labels import read_labels
 from aupt.formats.results.corrections import read_corrected
+from aupt.study.summary import summarise
 from tests.study.cases import drop_event, edit_elan, summary_of, write_paper_case, write_result
 
 
@@ -39,15 +40,25 @@ def test_summary_is_the_one_worked_out_on_paper(study, aupt_cli):
             "mean_offset_s": (0.5 + 0.8) / 2,
             "mean_duration_s": (2 + 1.4) / 2,
             "mean_peak_intensity": (0.9 + 0.5 + 0.8 + 0.2) / 4,
-            "mean_onset_speed_per_s": (0.5 / 0.5 + 0.8 / 0.2) / 2,
+            "mean_onset_speed_per_s": ((0.25 - 0.05) / 0.6 + (0.4 - 0.05) / 0.3) / 2,
             "mean_abs_asymmetry": np.nan,
         },
+        abs=1e-4,
         nan_ok=True,
     )
     assert summary.loc["AU45", "events":"active_share"].tolist() == [0, 0, 0, 0]
     assert summary.loc["AU45", "mean_onset_s":].isna().all()
     own, combined = (pd.read_csv(study / name) for name in ("p1.events.csv", "events.csv"))
     pd.testing.assert_frame_equal(combined.drop(columns="video"), own)
+
+
+@pytest.mark.parametrize("fps", [10, 25, 120])
+def test_the_onset_speed_is_the_slope_at_any_frame_rate_and_resting_level(fps):
+    time_s = np.arange(4 * fps) / fps
+    intensity = np.interp(time_s, [1, 1.2, 2, 2.2, 2.4, 3], [0.1, 0.5, 0.5, 0.9, 0.5, 0.1])
+    smile = Event(fps + 1, 3 * fps - 1, (round(1.2 * fps), round(2.4 * fps)))
+    summary = summarise(time_s, Estimate(intensity, (smile,), intensity), time_s >= 0)
+    assert summary.mean_onset_speed_per_s == pytest.approx(2)
 
 
 def test_an_event_deleted_in_elan_leaves_both_tables(study, aupt_cli):
@@ -69,7 +80,7 @@ def test_an_added_event_is_measured_from_the_frames(study, aupt_cli):
     assert events.iloc[0][["peak_intensity", "peak_level"]].tolist() == [0.3, "B"]
     assert events["truncated"].tolist() == [0, 1]
     assert np.isnan(events.iloc[1]["apex_start_frame"])
-    assert summary_of(study).loc["AU45", "mean_onset_speed_per_s"] == 1
+    assert summary_of(study).loc["AU45", "mean_onset_speed_per_s"] == 0.5
 
 
 def test_a_leftover_phase_is_not_counted_as_an_event(study, aupt_cli):
@@ -131,7 +142,7 @@ def test_intervals_split_a_video_by_condition(study, aupt_cli):
     run = aupt_cli("summarize", study, "--intervals", intervals)
     assert run.status == 0
     assert "lacks p2" in run.err
-    smiles = summary_of(study, "au").loc["AU12"].fillna("").set_index("condition")
+    smiles = summary_of(study, "au").loc["AU12"].fillna({"condition": ""}).set_index("condition")
     assert smiles.index.tolist() == ["talk", "'=rest", ""]
     assert smiles["events"].tolist() == [3, 1, 4]
     assert smiles["tracked_s"].tolist() == [5.5, 7, 15]

@@ -31,5 +31,5 @@ def test_without_phases_only_neutral_and_apex_can_be_reached():
 def test_the_papers_chain_does_not_see_activation():
     paper, margins = chain(3, activation=False), torch.zeros(2, 3)
     margins[1, 0] = 5
-    first, second = paper.log_emission(margins, 0.5)
+    first, second = paper.log_emission(margins, 0)
     assert torch.equal(first, second)

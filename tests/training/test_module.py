@@ -91,7 +91,9 @@ def test_a_database_and_a_finished_model(tmp_path):
     assert {name.split("/")[1] for name in logged} == {"AU12", "mean"}
 
 
-def test_wrong_use_of_the_module(tmp_path):
+@pytest.mark.usefixtures("in_process")
+def test_wrong_use_of_the_module(tmp_path, monkeypatch):
+    monkeypatch.setattr("aupt.data.base._CLIPS_PER_CORE", 1)
     data = ManifestModule(MANIFEST)
     with pytest.raises(aupt.UsageError, match="folds is for the data module"):
         AUModule(["folds=3"])
@@ -116,7 +118,7 @@ def test_a_users_subclass_serves_every_function_through_its_hooks(aupt_cli, monk
 
     sweep = aupt.evaluate(Lab(CORPUS, folds=2), overrides=[*SMILES, "window=3,7"], multirun=True)
     assert "test_dataloader" in called
-    assert sweep.metrics.query("au == 'AU12' and metric == 'auc'")["window"].tolist() == ["3", "7"]
+    assert sweep.metrics.query("au == 'AU12' and metric == 'auc'")["window"].tolist() == [3, 7]
     assert set(sweep.folds["fold"]) == {"1", "2"}
 
 

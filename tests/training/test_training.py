@@ -7,8 +7,8 @@ import pytest
 import aupt
 from aupt.facs import Phase
 from aupt.model.storage import load_model
-from aupt.training.intensity import _seen_from_rest
 from tests.corpus import CORPUS, MANIFEST, QUICK
+from tests.media import write_video
 
 
 def fit(*overrides, manifest=MANIFEST):
@@ -34,6 +34,7 @@ def test_the_same_seed_gives_the_same_file(aupt_cli, tmp_path):
         "features=lbp selection=random selection.random_frames=100 svm.kernel=rbf svm.C=auto",
         "features=lpq svm.kernel=poly regions=false intensity.levels=5 intensity.guided=false",
         "intensity.classifier=svm shape_weight=0",
+        "features=lbp svm.kernel=rbf svm.C=0.001 aus=[25]",
         "selection=bootstrap fps=12.5 aus=[25]",
     ],
 )
@@ -50,12 +51,13 @@ def test_windows_are_chosen_apart_from_the_grid():
     assert onset.window == offset.window == 9
 
 
-def test_labels_without_phases_or_levels_still_train(tmp_path):
+@pytest.mark.parametrize(("timing", "method"), [("auto", "movement"), ("markov", "from_score")])
+def test_labels_without_phases_or_levels_still_train(tmp_path, timing, method):
     shutil.copytree(CORPUS, tmp_path, dirs_exist_ok=True)
     for path in (tmp_path / "labels").iterdir():
         pd.read_csv(path)[["au", "start_frame", "end_frame", "status"]].to_csv(path, index=False)
-    model = fit(manifest=tmp_path / "manifest.csv")
-    assert model.detectors[0].phases == "from_score"
+    model = fit(f"timing={timing}", manifest=tmp_path / "manifest.csv")
+    assert model.detectors[0].phases == method
     evaluation = aupt.evaluate(MANIFEST, model=model)
     scores = evaluation.scores.wide.loc["AU12"]
     assert scores["event_f1"] > 0.9
@@ -67,7 +69,10 @@ def test_labels_without_phases_or_levels_still_train(tmp_path):
         )
 
 
-def test_intensity_is_not_learned_from_people_who_never_rest():
-    active, subjects = np.array([1, 1, 1, 0, 1, 0, 0, 0], bool), np.repeat(["held", "brief"], 4)
-    assert np.flatnonzero(_seen_from_rest(active, subjects)).tolist() == [4]
-    assert _seen_from_rest(active[:4], subjects[:4]).tolist() == active[:4].tolist()
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_subject_whose_face_is_never_seen_does_not_stop_training(tmp_path, order):
+    video, labels = CORPUS / "videos/Black_F_1-1.mp4", CORPUS / "labels/Black_F_1-1.csv"
+    black = write_video(tmp_path / "black.mp4", np.zeros((100, 64, 64, 3), np.uint8))
+    table = {"video": [video, black], "subject": ["a", "b"][::order], "labels": labels}
+    pd.DataFrame(table).to_csv(tmp_path / "manifest.csv", index=False)
+    assert len(aupt.predict(video, model=fit(manifest=tmp_path / "manifest.csv")).events) == 2

@@ -45,6 +45,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--aus", type=int, nargs="+", choices=AUS, metavar="AU")
     add("--style", choices=("natural", "posed"), default="natural")
     add("--turn", type=float, nargs=2, default=(0, 0), metavar=("YAW", "PITCH"), help="degrees")
+    add("--two-steps", action="store_true", help="onsets and offsets pause halfway")
     add("--size", type=positive, default=320, help="the side of a square picture in pixels")
     add("--fps", type=positive, default=25)
     add("--jobs", type=positive, default=1, help="processes")
@@ -88,7 +89,7 @@ def main(arguments: list[str] | None = None) -> None:
 
     natural = args.style == "natural"
     aus = tuple(sorted(set(args.aus or (AUS if natural else POSED_AUS))))
-    take = Take(aus, args.frames, args.fps, args.size, natural, tuple(args.turn))
+    take = Take(aus, args.frames, args.fps, args.size, natural, tuple(args.turn), args.two_steps)
     plan = Plan(args.people, args.clips, args.stills, args.seed)
     if not args.append:
         manifest.unlink(missing_ok=True)  # a manifest is the sign of a finished corpus

@@ -53,7 +53,7 @@ def render_head(source: Source, take: Take, plan: Plan, folder: Path) -> list[En
     take = replace(take, aus=tuple(filter(head.rig.shows, take.aus)))
     aus = " ".join(f"AU{au}" for au in take.aus)
     # Where one head makes several subjects, a fold of its own keeps them on one side of a split.
-    fold = str(1 + zlib.crc32(name.encode()) % FOLDS) if plan.people > 1 or plan.stills else ""
+    fold = fold_of(name) if plan.people > 1 or plan.stills else ""
     traits = aus, head.rig.kind, source.group, source.sex, head.skin_tone()
     studio = Studio(np.random.default_rng((plan.seed, zlib.crc32(name.encode()))), head)
     (folder / "labels").mkdir(parents=True, exist_ok=True)
@@ -81,6 +81,11 @@ def render_head(source: Source, take: Take, plan: Plan, folder: Path) -> list[En
             write_table(folder / entry.labels, Label, performance.labels)
             entries.append(entry)
     return entries
+
+
+def fold_of(head: str) -> str:
+    """The fold of all subjects that are made from one head."""
+    return str(1 + zlib.crc32(head.encode()) % FOLDS)
 
 
 def read_manifest(path: Path) -> list[Entry]:

@@ -18,6 +18,7 @@ class Take:
     size: int
     natural: bool
     turn: tuple[float, float] = (0, 0)  # degrees of yaw and pitch added to the head's own
+    two_steps: bool = False  # every onset and offset pauses halfway
     still: bool = False  # a photograph: one silent frame in which every action is at its apex
     calm: bool = False  # mostly talk, with an occasional smile or raised brow
     hard: bool = False  # the head may turn far, and the light be harsh or dim
@@ -52,8 +53,15 @@ class Event:
         frames = np.arange(take.frames)
         rising = (frames - self.start + 1) / (self.apex_start - self.start + 1)
         falling = (self.end + 1 - frames) / (self.end - self.apex_end + 1)
+        if take.two_steps:
+            rising, falling = map(in_two_steps, (rising, falling))
         ramp = np.minimum(_ease(rising, rng), _ease(falling, rng))
         return self.peak * ramp * (1 + wobble * np.tanh(drift(rng, take, 0.2)))
+
+
+def in_two_steps(progress: np.ndarray) -> np.ndarray:
+    """From 0 to 1, with a pause in the middle."""
+    return np.interp(progress, [0, 0.35, 0.65, 1], [0, 0.5, 0.5, 1])
 
 
 def _ease(progress: np.ndarray, rng: np.random.Generator) -> np.ndarray:

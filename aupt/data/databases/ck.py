@@ -32,7 +32,7 @@ class CohnKanade(DatabaseModule):
         fps: The frame rate, which the files do not give.
         neutral_frames: How many frames at the start of each sequence count as coded neutral.
         starts_at_rest: Whether each sequence's first frame is its resting face, from which shapes
-            are measured. Otherwise that is the median of the subject's frames.
+            are measured. Otherwise that is estimated from the subject's frames.
     """
 
     fps: Rate = 30.0
@@ -49,7 +49,11 @@ class CohnKanade(DatabaseModule):
     @property
     def protocol(self) -> str:
         first = f", and the first {self.neutral_frames} as neutral" if self.neutral_frames else ""
-        rest = "each sequence's first frame" if self.starts_at_rest else "the subject's median"
+        rest = (
+            "each sequence's first frame"
+            if self.starts_at_rest
+            else "an estimate from the subject's frames"
+        )
         return self.describe(
             f"only the last frame{first}",
             f"{rest} as the resting face",
