@@ -53,7 +53,8 @@ def calibration_margins(
         positive = np.stack([task.positive[folds == fold] for task in tasks], 1)
         # With a small C an SVM's bias is arbitrary, so the folds' margins need a common zero.
         offset = _balanced_mean(seen - unseen, torch.from_numpy(positive).to(both.device))
-        margins[folds == fold] = unseen + offset
+        is_svm = offset.new_tensor([task.role == "activation" for task in tasks])
+        margins[folds == fold] = unseen + offset * is_svm
     return margins
 
 
