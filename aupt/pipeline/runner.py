@@ -13,7 +13,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ProcessPoolExecutor, wait
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import zip_longest
@@ -130,7 +130,7 @@ def _map_in_processes(
     pool = ProcessPoolExecutor(len(devices), context, _begin_worker, arguments)
     try:
         # This starts the workers. It comes first, so that the progress bar's thread is not forked.
-        with nullcontext() if method == "fork" else _without_main_module():
+        with _without_fork_warning() if method == "fork" else _without_main_module():
             futures, shown = [pool.submit(_run, *numbered) for numbered in enumerate(items)], 0.0
         with task as advance:
             for index, future in enumerate(futures):
@@ -152,6 +152,14 @@ def _map_in_processes(
 def _start_method(device: torch.device) -> str:
     """Fork where that is safe, as it spares each worker the seconds of its imports."""
     return "fork" if sys.platform == "linux" and device.type == "cpu" else "spawn"
+
+
+@contextmanager
+def _without_fork_warning() -> Iterator[None]:
+    """Python 3.12 warns of a fork beside any thread, such as OpenMP's, which workers never use."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "This process .* is multi-threaded", DeprecationWarning)
+        yield
 
 
 @contextmanager
