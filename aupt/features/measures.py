@@ -114,3 +114,8 @@ def measure_matrix(measures: tuple[Measure, ...] = MEASURES) -> Tensor:
                 for twin, side in ((point, left), (_MIRROR.get(point, point), right)):
                     matrix[POINTS.index(twin), axis, column] += sign * side / len(points)
     return matrix.flatten(0, 1)
+
+
+def measure_weights(name: str) -> Tensor:
+    """Return the column (len(POINTS) * 2,) of `measure_matrix` for the measure of this name."""
+    return measure_matrix()[:, [measure.name for measure in MEASURES].index(name)]

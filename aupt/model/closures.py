@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from aupt.facs import Event, Phase, Phases, Times, find_events, frame_edges, frame_period, true_runs
-from aupt.features.measures import MEASURES, measure_matrix
+from aupt.features.measures import measure_weights
 from aupt.model.apex import peak_of
 from aupt.model.evidence import Evidence
 from aupt.model.timing import is_sure, retimed
@@ -32,10 +32,7 @@ _WINK = 0.5
 
 def eye_closures(shapes: Tensor, rest: Tensor) -> Tensor:
     """Return how far each eye is closed (M, 2): 0 as in the resting shape, and 1 when shut."""
-    names = [measure.name for measure in MEASURES]
-    mean, difference = measure_matrix().T[
-        [names.index(f"eye opening{end}") for end in ("", ", asymmetry")]
-    ]
+    mean, difference = map(measure_weights, ("eye opening", "eye opening, asymmetry"))
     sides = torch.stack([mean + difference / 2, mean - difference / 2], 1).to(shapes.device)
     resting = rest.flatten().double() @ sides
     return (resting - shapes.flatten(1).double() @ sides) / resting.clamp_min(_NARROWEST_REST)

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from aupt.features.measures import MEASURES, measure_matrix
+from aupt.features.measures import measure_weights
 from aupt.pipeline.trajectory import Trajectory
 
 _SYLLABLE_S, _PHRASE_S = 0.36, 1.2
@@ -13,8 +13,7 @@ _SILENT, _SPEAKING = 0.005, 0.012
 
 def speaking(trajectory: Trajectory, fps: float) -> Tensor:
     """Return for each sample (M,) how surely the person speaks, from 0 to 1."""
-    column = [measure.name for measure in MEASURES].index("mouth height")
-    height = trajectory.shapes.flatten(1).double().cpu() @ measure_matrix()[:, column]
+    height = trajectory.shapes.flatten(1).double().cpu() @ measure_weights("mouth height")
     first, last = torch.from_numpy(trajectory.samples.bounds).T
 
     def running_mean(values: Tensor, seconds: float) -> Tensor:

@@ -12,7 +12,7 @@ from torch import Tensor
 from aupt.errors import InputError
 from aupt.face import FaceTracker
 from aupt.facs import Region, overlap, region_of
-from aupt.features.measures import MEASURES, POINTS, measure_matrix
+from aupt.features.measures import MEASURES, POINTS, measure_matrix, measure_weights
 from aupt.formats.clip import Clip
 from aupt.pipeline.probe import Probe, expression
 from aupt.pipeline.trajectory import Trajectory, split_states, states_of
@@ -116,7 +116,7 @@ def _estimated(states: Tensor, probe: Probe | None) -> Tensor:
         return states.sum(0)
     matrix, aus = measure_matrix().to(states.device), probe.aus if probe else ()
     upper, lower = (_most_neutral(states, aus, region) for region in ("upper", "lower"))
-    gap = lower[:, : len(matrix)].double() @ matrix[:, [m.name for m in MEASURES].index("lip gap")]
+    gap = lower[:, : len(matrix)].double() @ measure_weights("lip gap").to(states.device)
     lower = lower[gap <= gap.quantile(_LEAST_SHARE).clamp_min(_CLOSED)]
 
     points = matrix[:, [m.shows("upper") for m in MEASURES]].view(len(POINTS), -1).any(1)
