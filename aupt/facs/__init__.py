@@ -1,6 +1,7 @@
 """The vocabulary that every other folder shares: AUs, phases, levels, events and codings."""
 
 from aupt.facs.coding import EVERY_AU, Coding, Segment
+from aupt.facs.combination import combine
 from aupt.facs.estimate import Estimate
 from aupt.facs.events import Event, find_events, is_truncated
 from aupt.facs.levels import SCALES, Level, parse_level, place_on_scale, to_scale
@@ -31,6 +32,7 @@ __all__ = [
     "Segment",
     "Times",
     "before_pause",
+    "combine",
     "describe_au",
     "find_events",
     "frame_edges",

@@ -30,11 +30,13 @@ class Estimate:
 
     It is None if the AU has no sides, or the detector does not know them.
     """
+    coded: NDArray[np.bool_] | None = None
+    """(T,) for an AU that only a person coded, and that so has no score: where they coded it."""
 
     @property
     def observed(self) -> NDArray[np.bool_]:
-        """(T,) whether each frame has a score."""
-        return ~np.isnan(self.score)
+        """(T,) whether each frame has a score or, for an AU without scores, was coded."""
+        return ~np.isnan(self.score) if self.coded is None else self.coded
 
     @cached_property
     def phases(self) -> Phases:

@@ -18,6 +18,7 @@ from aupt.formats.results.stored import (
     ELAN,
     EVENTS,
     FRAMES,
+    REVIEWED,
     nested_results,
     read_frames,
     sibling_path,
@@ -190,7 +191,8 @@ def _label_files(folder: Path, progress: Progress) -> dict[str, Path]:
     for path in own if any(map(_is_result, own)) else found:
         below = path.relative_to(folder)
         hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in below.parts)
-        if path.suffix.lower() in {ELAN, *TABLE_SUFFIXES} and not hidden:
+        is_marks = path.with_suffix(".csv").name.endswith(REVIEWED)
+        if path.suffix.lower() in {ELAN, *TABLE_SUFFIXES} and not (hidden or is_marks):
             named[normalize("NFC", _stem(below).as_posix()).casefold()].append(path)
     files, outdated = {}, _outdated_results(folder)
     for name, paths in named.items():

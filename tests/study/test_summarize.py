@@ -116,7 +116,10 @@ def test_a_stretch_marked_unknown_is_not_tracked_time(study, aupt_cli):
     assert summary_of(study)["tracked_s"].tolist() == [15, 10]
 
 
-@pytest.mark.parametrize(("row", "cause"), [("0,AU6", "AU6 is not among"), ("1,AU12", "face must")])
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [("0,AU122", "'AU122' is not an"), ("0,6+12", "AU6+12 is not among"), ("1,AU12", "face must")],
+)
 def test_a_row_that_would_be_lost_is_an_error(study, aupt_cli, row, cause):
     with (study / "p1.events.csv").open("a") as file:
         file.write(f"{row},70,,,80\n")

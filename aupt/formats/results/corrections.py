@@ -1,7 +1,7 @@
 """Reading back a result's events, after a coder may have changed them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,24 +11,30 @@ from aupt.errors import InputError, Problems
 from aupt.facs import (
     EVERY_AU,
     Coding,
+    Estimate,
     Event,
     Level,
     Phase,
     Segment,
     Times,
+    combine,
     frame_edges,
     is_truncated,
-    parse_target,
+    sort_aus,
     split_target,
 )
 from aupt.formats.files import read_xml
 from aupt.formats.labels.elan import read_elan
 from aupt.formats.labels.elan_media import DIGEST_PROPERTY, read_property
 from aupt.formats.labels.event_table import is_event_header, read_event_table
+from aupt.formats.results.reviewed import read_reviewed
 from aupt.formats.results.stored import (
     ELAN,
     EVENTS,
     FRAMES,
+    REVIEWED,
+    Mask,
+    StoredFace,
     StoredResult,
     read_frames,
     sibling_path,
@@ -45,24 +51,26 @@ Labels = Mapping[tuple[int, str], Sequence[Segment]]
 def read_corrected(stem: Path) -> StoredResult:
     """Read a video's result, with any corrections that a coder made to its events.
 
-    The events come from ``NAME.events.csv`` or from ``NAME.eaf``, whichever was edited.
+    The events come from ``NAME.events.csv`` or from ``NAME.eaf``, whichever was edited, and what
+    was reviewed from ``NAME.reviewed.csv``.
 
     Args:
         stem: The result's path without a suffix, such as ``results/p01``.
+
+    Returns:
+        The result, with the AUs that a coder added, and with combinations that follow their parts.
 
     Raises:
         InputError: If a file cannot be read, or both were edited and now disagree.
     """
     table, elan = sibling_path(stem, EVENTS), sibling_path(stem, ELAN)
-    frames = read_frames(sibling_path(stem, FRAMES))
+    frames = read_marked_frames(stem)
     from_table = apply_event_table(frames, table)
-    # A spreadsheet program offers to save the table in its own format instead.
-    for copy in filter(Path.exists, map(table.with_suffix, sorted(SPREADSHEET_SUFFIXES))):
-        if apply_event_table(frames, copy).digest() != from_table.digest():
-            raise InputError(
-                f"{copy}: its events differ from those of {table.name}, and aupt reads only that"
-                " file; save your changes as that CSV file, or move the spreadsheet away"
-            )
+    _check_spreadsheets(
+        table,
+        "events",
+        lambda copy: apply_event_table(frames, copy).digest() == from_table.digest(),
+    )
     if not elan.exists():
         return from_table
     exported = read_property(read_xml(elan), DIGEST_PROPERTY)
@@ -80,50 +88,77 @@ def read_corrected(stem: Path) -> StoredResult:
     )
 
 
-def apply_event_table(frames: StoredResult, path: Path) -> StoredResult:
-    """Add the events of the ``events.csv`` at ``path`` to a result from ``read_frames``.
+def read_marked_frames(stem: Path) -> StoredResult:
+    """Read a video's scores and what was reviewed. The result has no events yet.
 
     Raises:
-        InputError: If a row is invalid, or names a face or an AU that the result lacks.
+        InputError: If a file cannot be read.
+    """
+    frames, path = read_frames(sibling_path(stem, FRAMES)), sibling_path(stem, REVIEWED)
+    marks = read_reviewed(path, frames)
+
+    def has_same_marks(copy: Path) -> bool:
+        other = read_reviewed(copy, frames)
+        return other.keys() == marks.keys() and all((other[k] == marks[k]).all() for k in marks)
+
+    _check_spreadsheets(path, "marks", has_same_marks)
+    faces = {
+        number: replace(face, reviewed={au: m for (n, au), m in marks.items() if n == number})
+        for number, face in frames.faces.items()
+    }
+    return replace(frames, faces=faces)
+
+
+def _check_spreadsheets(path: Path, content: str, is_same: Callable[[Path], bool]) -> None:
+    """A spreadsheet program offers to save a CSV file in its own format instead."""
+    for copy in filter(Path.exists, map(path.with_suffix, sorted(SPREADSHEET_SUFFIXES))):
+        if not is_same(copy):
+            raise InputError(
+                f"{copy}: its {content} differ from those of {path.name}, and aupt reads only that"
+                " file; save your changes as that CSV file, or move the spreadsheet away"
+            )
+
+
+def apply_event_table(frames: StoredResult, path: Path) -> StoredResult:
+    """Add the events of the ``events.csv`` at ``path`` to a result that has none yet.
+
+    Raises:
+        InputError: If a row is invalid, or names a face or a combination that the result lacks.
     """
     table = read_table(path, is_event_header, "au and start_frame or start_s")
-    problems, rows, labels = Problems(), defaultdict(list), {}
-    for row in table.rows:
+    problems, rows, labels = Problems(), defaultdict[tuple[int, str], list[Row]](list), {}
+    # A row without an AU applies to all, also to those that later rows add.
+    for row in sorted(table.rows, key=lambda row: not row["au"]):
         with problems.at(row.place):
-            for key in _targets(row, frames):
-                rows[key].append(row)
-    for (face, au), own in rows.items():
+            face = frames.faces[number := frames.number(row.integer("face"))]
+            aus = [face.checked_au(row["au"])] if row["au"] else _aus(face, number, rows)
+            for au in aus:
+                rows[number, au].append(row)
+    for (number, au), own in rows.items():
         with problems.at(path):
             # A row of AU1+2 reads as one of AU1 and one of AU2, which are alike.
             coding = read_event_table(replace(table, rows=own), frames.time_s)
-            labels[face, au] = [
+            labels[number, au] = [
                 s for s in coding.segments if s.au in (split_target(au)[0], EVERY_AU)
             ]
     Problems(dict.fromkeys(problems)).raise_any()
     return _with_labels(frames, labels, path)
 
 
-def _targets(row: Row, frames: StoredResult) -> list[tuple[int, str]]:
-    """The faces and AUs that a row applies to. A row without an AU applies to all AUs."""
-    face = frames.number(row.integer("face"))
-    aus = frames.faces[face].estimates
-    if not row["au"]:
-        return [(face, au) for au in aus]
-    if (au := parse_target(row["au"])) not in aus:
-        raise ValueError(f"{au} is not among this result's AUs, {', '.join(aus)}")
-    return [(face, au)]
+def _aus(face: StoredFace, number: int, labelled: Iterable[tuple[int, str]]) -> list[str]:
+    """A face's editable AUs: the model's, and then those that only labels or marks name."""
+    named = {*face.reviewed, *(au for n, au in labelled if n == number)}
+    return [*face.editable, *sort_aus(named - set(face.estimates))]
 
 
 def _elan_labels(frames: StoredResult, path: Path) -> Labels:
-    labels: dict[tuple[int, str], list[Segment]] = {}
+    labels, problems = dict[tuple[int, str], list[Segment]](), Problems()
     for number, face in frames.faces.items():
         coding = read_elan(path, frames.time_s, number)
-        if extra_aus := {segment.au for segment in coding.segments} - set(face.estimates):
-            raise InputError(
-                f"{path}: {min(extra_aus)} is not among this result's AUs,"
-                f" {', '.join(face.estimates)}"
-            )
-        labels |= {(number, au): list(_merged_segments(coding, au)) for au in face.estimates}
+        with problems.at(path):
+            for au in {*face.editable, *(face.checked_au(s.au) for s in coding.segments)}:
+                labels[number, au] = list(_merged_segments(coding, au))
+    problems.raise_any()
     return labels
 
 
@@ -145,28 +180,62 @@ def _merged_segments(coding: Coding, au: str) -> Iterator[Segment]:
 def _with_labels(frames: StoredResult, labels: Labels, path: Path) -> StoredResult:
     faces, edges = {}, frame_edges(frames.time_s)
     for number, face in frames.faces.items():
-        estimates, unknown = {}, {}
-        grades: dict[tuple[str, Event], Level] = {}
-        for au, estimate in face.estimates.items():
-            segments, known = labels.get((number, au), ()), np.ones(len(frames.time_s), bool)
-            unknown[au] = [segment for segment in segments if segment.phase == Phase.UNKNOWN]
-            for segment in unknown[au]:
-                known[segment.start : segment.end + 1] = False
-            score, events = np.where(known, estimate.score, np.nan), []
-            for parts in _group_into_events(
-                (s for s in segments if known[s.start : s.end + 1].any()), edges
-            ):
-                events.append(event := _event(parts))
-                grades[au, event] = max(part.level for part in parts)
-                lacks_apex = event.apex is None and parts[0].phase != Phase.ACTIVE
-                if lacks_apex and not any(is_truncated(event, ~np.isnan(score))):
-                    raise InputError(
-                        f"{path}: the {parts[0].phase.name.lower()} of {au} at"
-                        f" {edges[event.start]:.2f} s has no apex; add one, or delete it"
-                    )
-            estimates[au] = replace(estimate, score=score, events=tuple(events))
-        faces[number] = replace(face, estimates=estimates, grades=grades, unknown=unknown)
+        own = {au: labels.get((number, au), ()) for au in _aus(face, number, labels)}
+        faces[number] = _with_combinations(_labelled_face(face, own, edges, path))
     return StoredResult(frames.time_s, faces)
+
+
+def _labelled_face(
+    face: StoredFace, labels: Mapping[str, Sequence[Segment]], edges: Times, path: Path
+) -> StoredFace:
+    estimates, unknown, length = dict(face.estimates), {}, len(face.boxes)
+    grades: dict[tuple[str, Event], Level] = {}
+    reviewed = {au: face.reviewed.get(au, np.zeros(length, bool)) for au in labels}
+    scored = np.any([estimate.observed for estimate in face.estimates.values()], 0)
+    for au, segments in labels.items():
+        unknown[au] = [segment for segment in segments if segment.phase == Phase.UNKNOWN]
+        known = np.ones(length, bool)
+        for segment in unknown[au]:
+            known[segment.start : segment.end + 1] = False
+        shown = (s for s in segments if known[s.start : s.end + 1].any())
+        events = {_event(parts): parts for parts in _group_into_events(shown, edges)}
+        if model := face.estimates.get(au):
+            score = np.where(known, model.score, np.nan)
+            estimates[au] = replace(model, score=score, events=tuple(events))
+        else:
+            estimates[au] = _added_estimate(tuple(events), reviewed[au], scored & known)
+        for event, parts in events.items():
+            grades[au, event] = max(part.level for part in parts)
+            lacks_apex = event.apex is None and parts[0].phase != Phase.ACTIVE
+            if lacks_apex and not any(is_truncated(event, estimates[au].observed)):
+                raise InputError(
+                    f"{path}: the {parts[0].phase.name.lower()} of {au} at"
+                    f" {edges[event.start]:.2f} s has no apex; add one, or delete it"
+                )
+    added = tuple(au for au in labels if au not in face.estimates)
+    return StoredFace(face.boxes, estimates, grades, unknown, reviewed, added, face.combined)
+
+
+def _added_estimate(events: tuple[Event, ...], reviewed: Mask, visible: Mask) -> Estimate:
+    """An AU that the model lacks. Where nobody has looked for it, it is not known to be absent."""
+    coded, missing = reviewed.copy(), np.full(len(reviewed), np.nan)
+    for event in events:
+        # Whoever placed its ends saw the frames beside them, so the event is not truncated.
+        coded[max(event.start - 1, 0) : event.end + 2] = True
+    return Estimate(missing, events, missing, coded=coded & visible)
+
+
+def _with_combinations(face: StoredFace) -> StoredFace:
+    estimates = {au: combine(au, face.estimates) for au in face.combined}
+    grades = {(au, e): Level.UNGRADED for au, own in estimates.items() for e in own.events}
+    reviewed = {au: np.all([face.reviewed[p] for p in split_target(au)], 0) for au in estimates}
+    return replace(
+        face,
+        estimates={**face.estimates, **estimates},
+        grades={**face.grades, **grades},
+        unknown={**face.unknown, **dict.fromkeys(estimates, ())},
+        reviewed={**face.reviewed, **reviewed},
+    )
 
 
 def _group_into_events(segments: Iterable[Segment], edges: Times) -> Iterator[list[Segment]]:

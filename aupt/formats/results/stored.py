@@ -2,14 +2,25 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from aupt.errors import InputError
-from aupt.facs import Estimate, Event, Level, Phase, Segment, Times, parse_target
+from aupt.facs import (
+    Estimate,
+    Event,
+    Level,
+    Phase,
+    Segment,
+    Times,
+    combine,
+    parse_target,
+    split_target,
+)
 from aupt.formats.labels.builder import CodingBuilder
 from aupt.formats.labels.elan_media import DIGEST_PROPERTY
 from aupt.formats.labels.event_table import event_segments
@@ -19,8 +30,11 @@ from aupt.formats.results.tables import PLACEMENT, events_table
 from aupt.formats.scores.signals import Values, by_frame, frame_numbers
 from aupt.formats.tables.numeric import NumericTable
 
-FRAMES, EVENTS, ELAN = ".frames.csv", ".events.csv", ".eaf"
+FRAMES, EVENTS, ELAN, REVIEWED = ".frames.csv", ".events.csv", ".eaf", ".reviewed.csv"
 TIMELINE, OVERLAY = ".timeline.png", ".overlay.mp4"
+
+Mask = NDArray[np.bool_]
+"""(T,) a truth value for each frame."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +49,31 @@ class StoredFace:
     """The level of each event, by AU and event."""
     unknown: Mapping[str, Sequence[Segment]] = field(default_factory=dict)
     """The stretches that a coder marked as unknown. The estimates have them as not observed."""
+    reviewed: Mapping[str, Mask] = field(default_factory=dict)
+    """For every AU, the frames that are marked as reviewed, whether observed or not."""
+    added: tuple[str, ...] = ()
+    """The AUs that the model lacks and a coder added. They have no score and no intensity, and are
+    observed only where they are reviewed, and in their events with a frame on either side."""
+    combined: tuple[str, ...] = ()
+    """The combinations that follow their parts, in events and in what is reviewed."""
+
+    @property
+    def editable(self) -> list[str]:
+        """The AUs whose events a coder can change and mark: all but the ``combined``."""
+        return [au for au in self.estimates if au not in self.combined]
+
+    def checked_au(self, text: str) -> str:
+        """Normalize the name of one of the face's AUs, or of one that a coder may add.
+
+        Raises:
+            ValueError: If the text is no AU, or a combination that the result lacks.
+        """
+        if "+" in (au := parse_target(text)) and au not in self.estimates:
+            raise ValueError(
+                f"{au} is not among this result's AUs, {', '.join(self.estimates)};"
+                " code each of its parts by itself"
+            )
+        return au
 
     def segments(self, au: str) -> Sequence[Segment]:
         """An AU's events and unknown stretches as segments, in order and without overlap."""
@@ -100,7 +139,7 @@ class StoredResult:
         return {
             f"{au} (face {number})" if len(self.faces) > 1 else au: face.segments(au)
             for number, face in self.faces.items()
-            for au in face.estimates
+            for au in face.editable
         }
 
 
@@ -140,7 +179,18 @@ def read_frames(path: Path) -> StoredResult:
             parse_target(column.replace("_", "+")): _estimate(column, signals) for column in columns
         }
         faces[int(number)] = StoredFace(own[:, :3], estimates)
-    return StoredResult(time_s, faces)
+    combined = tuple(
+        au for au in estimates if all(_is_combined(au, face.estimates) for face in faces.values())
+    )
+    return StoredResult(time_s, {n: replace(face, combined=combined) for n, face in faces.items()})
+
+
+def _is_combined(au: str, estimates: Mapping[str, Estimate]) -> bool:
+    """Whether an AU was worked out from its parts. A trained detector has scores of its own."""
+    parts = split_target(au)
+    if len(parts) == 1 or not set(parts) <= set(estimates):
+        return False
+    return np.array_equal(combine(au, estimates).score, estimates[au].score, equal_nan=True)
 
 
 def _estimate(column: str, signals: Mapping[str, Values]) -> Estimate:
