@@ -18,7 +18,7 @@ from aupt.pipeline.runner import Runner
 from aupt.progress import Advance, Progress
 from aupt.study.outputs import JobReport
 from aupt.study.photos import PhotoResult, planned_photo_run
-from aupt.study.plan import Group
+from aupt.study.scheduling import Group
 from aupt.study.tables import some_names
 
 _BATCH = 8

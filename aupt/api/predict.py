@@ -24,8 +24,8 @@ from aupt.pipeline.sharding import Share, size_on_disk
 from aupt.progress import Advance, Progress, as_progress
 from aupt.report.result import needs_time
 from aupt.study.outputs import JobReport, OutputFolder
-from aupt.study.plan import Group
 from aupt.study.run import add_elan, add_overlay, finish_run, planned_run, write_result
+from aupt.study.scheduling import Group
 from aupt.video.finding import check_fps
 
 
@@ -61,7 +61,8 @@ def predict_files(
         inputs: One or several videos or photographs, folders of them or of frames, or manifests.
         output: The folder of results.
         model: "starter" for the bundled model, a ``.aupt`` file, or what ``aupt.train`` returned.
-        aus: A list such as ``[12, 45]``, or "all". By default, the model's checked AUs.
+        aus: A list such as ``[12, 45]``, or "all". By default, the model's checked AUs. A
+            combination such as "6+12" is active where all of its parts are, and adds those too.
         faces: How many faces to follow in each video.
         face: "left" or "right", for the videos whose manifest names no side.
         neutral: The resting face, for the videos whose manifest names none: the seconds that
@@ -96,8 +97,6 @@ def predict_files(
     progress, report = as_progress(progress), JobReport()
     rules, share = EventRules(threshold, min_duration, merge_gap), Share.current(shard)
     runner, selected = Runner.on(device), open_model(model).select(aus)
-    if elan and (combined := [au for au in selected.aus if "+" in au]):
-        raise UsageError(f"--elan writes a tier per single AU; leave {combined[0]} out of --aus")
     found = find_clips(paths, fps, report.failures, photos=True, progress=progress)
     photos = select_photos(found, report.failures)
     kind = "photographs" if photos else "videos"

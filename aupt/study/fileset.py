@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,7 +13,8 @@ from filelock import FileLock
 from aupt.errors import InputError, Problems
 from aupt.formats.atomic import atomic_write
 
-MOVE_AWAY = "move it away, or choose another folder with -o"
+ELSEWHERE = "choose another folder with -o"
+MOVE_AWAY = f"move it away, or {ELSEWHERE}"
 _HASHED_BYTES = 1 << 26
 
 Writer = Callable[[Path], object]
@@ -41,6 +42,8 @@ class FileSet:
     prefix: str = ""
     advice: str = MOVE_AWAY
     """What to tell a user whose file is in the way."""
+    dependents: Sequence[str] = ()
+    """Files that only people write, and that would be wrong once the set has been replaced."""
 
     def file(self, name: str) -> Path:
         return self.folder / f"{self.prefix}{name}"
@@ -97,6 +100,8 @@ class FileSet:
             if path.exists() and (path.is_dir() or _checksum(path) not in harmless):
                 why = "has been edited" if name in old else "was not written by aupt"
                 problems.append(f"{path}: this file {why} and would be lost; {self.advice}")
+        for path in filter(Path.exists, map(self.file, self.dependents)):
+            problems.append(f"{path}: this file would not be true of a new result; {self.advice}")
         problems.raise_any()
 
     def _store(self, record: Record) -> None:

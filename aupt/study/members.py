@@ -17,10 +17,10 @@ from typing import Any
 from aupt.errors import InputError
 from aupt.formats.atomic import atomic_write
 from aupt.formats.clip import Clip, Neutral, Side
-from aupt.formats.results.stored import EVENTS, FRAMES, TIMELINE, nested_results
+from aupt.formats.results.stored import EVENTS, FRAMES, REVIEWED, TIMELINE, nested_results
 from aupt.formats.tables.table import column_name
 from aupt.study.outputs import HIDDEN, Origin, OutputFolder
-from aupt.video import open_video
+from aupt.video import Video, open_video
 
 FORMAT_VERSION = 2
 STUDY_FILE = Path(HIDDEN, ".study.json")
@@ -80,6 +80,8 @@ class Study:
     members: Sequence[Member] = ()
     removed: Sequence[str] = ()
     """The names of results whose videos have left the study."""
+    copies: Mapping[str, str] = field(default_factory=dict)
+    """For a file that is a copy with a new date, the signature of its original, by ``copy_key``."""
 
     @staticmethod
     def read(root: Path) -> "Study":
@@ -92,7 +94,8 @@ class Study:
                 return _from_format_1(root, stored)
             if stored["format"] <= FORMAT_VERSION:
                 members = [Member(**member) for member in stored["members"]]
-                return Study(root, stored["recipe"], members, stored["removed"])
+                copies = stored.get("copies", {})
+                return Study(root, stored["recipe"], members, stored["removed"], copies)
         except InputError:
             raise
         except (KeyError, TypeError, ValueError):
@@ -102,12 +105,13 @@ class Study:
     def save(self) -> None:
         members = [vars(member) for member in self.members]
         stored = {"recipe": self.recipe, "members": members, "removed": self.removed}
+        stored |= {"copies": self.copies}
         with atomic_write(self.root / STUDY_FILE) as draft:
             draft.write_text(json.dumps({"format": FORMAT_VERSION} | stored))
 
     @property
     def outputs(self) -> OutputFolder:
-        return OutputFolder(self.root, (FRAMES, EVENTS, TIMELINE))
+        return OutputFolder(self.root, (FRAMES, EVENTS, TIMELINE), dependents=(REVIEWED,))
 
     def origin(self, member: Member) -> Origin:
         """Return what the member's result must be made from."""
@@ -119,6 +123,27 @@ class Study:
         if not (self.root / f"{member.name}{FRAMES}").exists():
             return False
         return member.recipe is None or self.outputs.origin(member.name) == self.origin(member)
+
+    def is_of_other_recipe(self, member: Member) -> bool:
+        """Whether the member has a result that was made with another model or other settings."""
+        origin = self.outputs.origin(member.name)
+        return origin is not None and shared_recipe(origin) != self.recipe
+
+    def signature(self, video: Video) -> str:
+        """Return a video's size and date or, if it is a known copy, those of its original."""
+        return (self.copies and self.copies.get(copy_key(video))) or video.signature()
+
+    def with_signatures(self, member: Member, clip: Clip) -> Member:
+        """Return the member with the present signatures of its files, or raise ``InputError``."""
+        neutral = self.signature(open_video(clip.neutral)) if isinstance(clip.neutral, Path) else ""
+        return replace(member, signature=self.signature(clip.video), neutral_signature=neutral)
+
+    def signed(self, member: Member, clip: Clip) -> Member | None:
+        """Return ``with_signatures``, or None if a file cannot be read."""
+        try:
+            return self.with_signatures(member, clip)
+        except InputError:
+            return None
 
     def with_copied_results(self) -> "Study":
         """Return the study with the results that somebody has copied into its folder."""
@@ -165,10 +190,9 @@ class Study:
         return [replace(m, recipe={"face": m.face, "inputs": digest}) for m in group]
 
 
-def with_signatures(member: Member, clip: Clip) -> Member:
-    """Return the member with the present size and date of its files, or raise ``InputError``."""
-    neutral = open_video(clip.neutral).signature() if isinstance(clip.neutral, Path) else ""
-    return replace(member, signature=clip.video.signature(), neutral_signature=neutral)
+def copy_key(video: Video) -> str:
+    """Return what a file goes by in ``Study.copies``, for as long as it is not changed."""
+    return f"{video.path.resolve()}:{video.signature()}"
 
 
 def shared_recipe(origin: Origin) -> dict[str, Any]:

@@ -68,6 +68,8 @@ class OutputFolder:
     root: Path
     suffixes: Sequence[str]
     command: str = ""
+    dependents: Sequence[str] = ()
+    """The suffixes of files that only people write. A video with one counts as edited."""
 
     def origin(self, name: str) -> Origin | None:
         """Return what the video's files were made from, or None if they were never completed."""
@@ -107,7 +109,10 @@ class OutputFolder:
             owner = Origin(**record.about)
             # An edited video keeps its path, and a moved one its signature.
             if owner.source != origin.source and owner.signature != origin.signature:
-                raise InputError(f"{present[0]}: this is the result of {owner.source}; {MOVE_AWAY}")
+                advice = MOVE_AWAY
+                if not Path(owner.source).exists():
+                    advice += ". If the video is that one, copy it with its date, as cp -p does"
+                raise InputError(f"{present[0]}: this is the result of {owner.source}; {advice}")
 
     def write(self, origin: Origin, writers: Mapping[str, Writer]) -> None:
         """Replace the video's files. ``writers`` go by suffix, and may add to ``origin.facts``."""
@@ -149,7 +154,9 @@ class OutputFolder:
 
     def _files(self, name: str) -> FileSet:
         key = hashlib.sha256(name.casefold().encode(errors="backslashreplace")).hexdigest()[:24]
-        return FileSet(self._records / f"{key}.receipt", self.root, name)
+        return FileSet(
+            self._records / f"{key}.receipt", self.root, name, dependents=self.dependents
+        )
 
 
 def as_json(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -81,7 +81,8 @@ class PhotoStudy(Study):
             first, *lines = path.read_bytes().splitlines()
             if (stored := json.loads(first))["format"] <= _JOURNAL_FORMAT:
                 members = [Member(**member) for member in stored["members"]]
-                return PhotoStudy(root, stored["recipe"], members, results=_read_results(lines))
+                copies, results = stored.get("copies", {}), _read_results(lines)
+                return PhotoStudy(root, stored["recipe"], members, copies=copies, results=results)
         except (KeyError, TypeError, ValueError):
             raise InputError(f"{path}: this file is damaged; delete it") from None
         raise InputError(f"{root}: these results are from a newer aupt; upgrade aupt to use them")
@@ -90,6 +91,7 @@ class PhotoStudy(Study):
         """Write the journal anew, without the photographs that have left the study."""
         members = [vars(member) for member in self.members]
         head = {"format": _JOURNAL_FORMAT, "recipe": self.recipe, "members": members}
+        head |= {"copies": self.copies}
         kept = (self.results[m.name] for m in self.members if m.name in self.results)
         with atomic_write(self.root / _JOURNAL) as draft:
             draft.write_text(json.dumps(head) + "".join(result.as_line() for result in kept))
@@ -102,7 +104,7 @@ class PhotoStudy(Study):
 
     @property
     def outputs(self) -> OutputFolder:
-        return _PhotoOutputs(self.root, (), "photos", self.results)
+        return _PhotoOutputs(self.root, (), "photos", results=self.results)
 
     def has_result(self, member: Member) -> bool:
         return self.outputs.is_finished(self.origin(member))

@@ -127,11 +127,13 @@ def test_a_run_that_is_stopped_leaves_no_result_of_the_old_settings(lab, predict
     assert aupt.summarize("out")["events"].isna().all()
 
 
-@pytest.mark.parametrize("obstacle", ["has been edited", "no such file"])
+@pytest.mark.parametrize("obstacle", ["has been edited", "smile.reviewed.csv", "no such file"])
 def test_other_settings_are_refused_where_a_result_cannot_be_redone(lab, predict, obstacle):
     predict("smile.mp4")
     if obstacle == "has been edited":
         drop_event(lab / "out/smile.events.csv", "AU12")
+    elif obstacle == "smile.reviewed.csv":
+        (lab / "out" / obstacle).write_text("face,au,start_s,end_s\n0,AU12,,")
     else:
         (lab / "smile.mp4").unlink()
     before = files(lab / "out")
@@ -160,6 +162,17 @@ def test_a_corrected_result_stays_in_the_tables_when_its_video_changes(lab, pred
     run = predict("m.csv")
     assert (run.status, "The tables keep its result" in run.err) == (1, True)
     assert smiles(lab) == {"dyad": 1, "still": 0}
+
+
+def test_a_reviewed_result_stays_when_its_video_changes(lab, predict):
+    (lab / "m.csv").write_text("video\nstill.mp4")
+    predict("m.csv")
+    (lab / "out/still.reviewed.csv").write_text("face,au,start_s,end_s\n0,AU12,,")
+    assert predict("m.csv").out.startswith("1 done before")
+    shutil.copy(lab / "smile.mp4", lab / "still.mp4")
+    run = predict("m.csv")
+    assert (run.status, "still.reviewed.csv" in run.err) == (1, True)
+    assert summary_of(lab / "out").loc["AU12", ["events", "reviewed_share"]].tolist() == [0, 1]
 
 
 @pytest.mark.parametrize(
@@ -288,12 +301,27 @@ def test_sorting_a_manifest_changes_only_the_order_of_the_rows(lab, predict):
     assert list(smiles(lab)) == ["rest", "still"]
 
 
-def test_a_study_copied_without_its_dates_keeps_its_rows(lab, predict):
+def test_a_copy_of_a_whole_study_goes_on_by_itself(lab, aupt_cli):
+    (one := lab / "one").mkdir()
+    for name in ("smile.mp4", "rest.png"):
+        (lab / name).rename(one / name)
+    (one / "m.csv").write_text("video,neutral\nsmile.mp4,rest.png")
+    aupt_cli("predict", "one/m.csv", "-o", "one/out", "--aus", 12)
+    drop_event(one / "out/smile.events.csv", "AU12")
+    shutil.copytree(one, lab / "two", copy_function=shutil.copy)  # With new dates, as cp -r.
+    for given in ("two/m.csv", "two/smile.mp4"):
+        run = aupt_cli("predict", given, "-o", "two/out", "--aus", 12, "--elan")
+        assert (run.status, run.out[:13]) == (0, "1 done before")
+        assert smiles(lab / "two") == {"smile": 0}
+        shutil.rmtree(one, ignore_errors=True)
+
+
+def test_another_video_of_the_same_name_is_no_copy(lab, predict):
     (lab / "m.csv").write_text("video\nstill.mp4")
     predict("m.csv")
     (lab / "copy").mkdir()
     for name in ("still.mp4", "rest.mp4"):
-        shutil.copy(lab / name, lab / "copy")
+        shutil.copy(lab / "rest.mp4", lab / "copy" / name)
     (lab / "m.csv").rename(lab / "copy/m.csv").write_text("video\nstill.mp4\nrest.mp4")
     assert "is the result of" in predict("copy/m.csv").err
     assert smiles(lab) == {"still": 0, "rest": 0}
