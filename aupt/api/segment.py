@@ -1,16 +1,18 @@
 """``aupt.segment`` and ``aupt.segment_files``: events from the output of OpenFace or py-feat."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from aupt import __version__
 from aupt.api.arguments import PathLike, Paths, as_paths, checked
-from aupt.errors import InputError, Problems
+from aupt.errors import InputError, Problems, UsageError
+from aupt.facs import parse_targets, sort_aus, split_target, with_combinations
 from aupt.formats.clip import Clip, Side
 from aupt.formats.files import reading
 from aupt.formats.inputs import deduplicate
@@ -35,11 +37,14 @@ from aupt.video.finding import check_fps
 
 _EXPECTED = "the AU columns of OpenFace (AU12_r) or py-feat (frame, AU12)"
 
+AUs = str | int | Iterable[Any]
+
 
 @checked
 def segment(
     scores: PathLike,
     *,
+    aus: AUs | None = None,
     fps: float | None = None,
     face: Side | None = None,
     threshold: float = 0.5,
@@ -50,6 +55,8 @@ def segment(
 
     Args:
         scores: The file, with a row per frame and face.
+        aus: A list such as ``[12, 45]``; by default all. A combination such as "6+12" is active
+            where all of its parts are, and adds those too.
         fps: The frame rate, for files that do not hold it, such as py-feat's.
         face: "left" or "right", to keep that one of two people.
         threshold: From 0 to 1. Raise it for fewer events, lower it for more.
@@ -76,7 +83,7 @@ def segment(
     path, problems = Path(scores), Problems()
     rules = EventRules(threshold, min_duration, merge_gap)
     with problems.at(path):
-        return _result(Clip(path.stem, open_video(path), face=face, fps=fps), rules)
+        return _result(Clip(path.stem, open_video(path), face=face, fps=fps), _targets(aus), rules)
     raise InputError(*problems)
 
 
@@ -85,6 +92,7 @@ def segment_files(
     inputs: Paths,
     output: PathLike = "aupt-results",
     *,
+    aus: AUs | None = None,
     fps: float | None = None,
     threshold: float = 0.5,
     min_duration: float = 0.0,
@@ -98,6 +106,8 @@ def segment_files(
     Args:
         inputs: One or several CSV files, folders of them, or manifests.
         output: The folder of results.
+        aus: A list such as ``[12, 45]``; by default all. A combination such as "6+12" is active
+            where all of its parts are, and adds those too.
         fps: The frame rate, for the files that neither hold it nor have it in a manifest.
         threshold: From 0 to 1. Raise it for fewer events, lower it for more.
         min_duration: Drop events that are shorter, in seconds.
@@ -121,7 +131,9 @@ def segment_files(
         with report.failures.at(path), reading(path):
             found += (replace(clip, fps=clip.fps or fps) for clip in _files_in(path))
     clips = deduplicate(found, report.failures)
-    recipe = {"aupt_version": __version__, "settings": asdict(rules)}
+    recipe: dict[str, Any] = {"aupt_version": __version__, "settings": asdict(rules)}
+    if targets := _targets(aus):
+        recipe["aus"] = targets
     with (
         planned_run(Path(output), clips, paths, recipe, progress) as plan,
         progress.task("Segmenting", len(plan.groups)) as advance,
@@ -130,7 +142,7 @@ def segment_files(
             report.add(group.report)
             for clip in (clip for clip in group.clips if clip.name in group.pending):
                 with report.failures.at(clip.video.path):
-                    origin, result = group.pending[clip.name], _result(clip, rules)
+                    origin, result = group.pending[clip.name], _result(clip, targets, rules)
                     report.add(done := write_result(plan.study.outputs, origin, clip, result))
                     for note in done.notes:
                         progress.note(note)
@@ -138,14 +150,29 @@ def segment_files(
     return finish_run(plan, report, progress)
 
 
-def _result(clip: Clip, rules: EventRules) -> Result:
+def _targets(aus: AUs | None) -> tuple[str, ...]:
+    """The AUs to report, with the parts of each combination. None at all stands for all."""
+    if aus is None or (isinstance(aus, str) and aus.casefold() == "all"):
+        return ()
+    try:
+        asked = parse_targets(aus)
+    except ValueError as error:
+        raise UsageError(error) from None
+    if not asked:
+        raise UsageError("no AU is chosen")
+    return sort_aus([*asked, *(part for au in asked for part in split_target(au))])
+
+
+def _result(clip: Clip, targets: Sequence[str], rules: EventRules) -> Result:
     table = NumericTable(clip.video.path, _is_scores, _EXPECTED)
     scores = (read_openface if is_openface_header(table.columns) else read_pyfeat)(table, clip.fps)
     faces = {}
     for number, face in _chosen(scores.faces, clip.face).items():
-        estimates = {
-            au: segment_signal(own, scores.time_s, rules) for au, own in face.signals.items()
-        }
+        aus = [au for au in targets or face.signals if "+" not in au]
+        if missing := [au for au in aus if au not in face.signals]:
+            raise ValueError(f"it has no {', '.join(missing)}, only {', '.join(face.signals)}")
+        found = {au: segment_signal(face.signals[au], scores.time_s, rules) for au in aus}
+        estimates = with_combinations(found, (au for au in targets if "+" in au))
         tracked = np.any([~np.isnan(signal.values) for signal in face.signals.values()], 0)
         placement = np.pad(face.boxes, ((0, 0), (0, len(PLACEMENT) - 3)), constant_values=np.nan)
         faces[number] = FaceResult(tracked, placement, estimates)

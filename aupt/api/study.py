@@ -1,5 +1,6 @@
 """``aupt.summarize`` and ``aupt.compare``: tables from results and labels. They load no torch."""
 
+import math
 from pathlib import Path
 from typing import Literal
 
@@ -13,12 +14,15 @@ from aupt.progress import Progress, as_progress
 from aupt.study.agreement import CompareOptions, compare_labels
 from aupt.study.tables import write_tables
 
+_SHORTEST_BIN_S = 0.001
+
 
 @checked
 def summarize(
     folder: PathLike,
     intervals: PathLike | Literal[False] | None = None,
     *,
+    bin: float | None = None,
     progress: bool | Progress = False,
 ) -> pd.DataFrame:
     """Rebuild a folder's ``events.csv`` and ``summary.csv`` from its results and their corrections.
@@ -27,10 +31,13 @@ def summarize(
         folder: The results of ``aupt.predict_files`` or ``aupt.segment_files``.
         intervals: A table of ``video, start_s, end_s, condition``, for a row per condition. The
             folder keeps these conditions until it is given others, or False to drop them.
+        bin: Also write ``summary.binned.csv``, with rows for each stretch of so many seconds. It
+            is rebuilt with the other tables from then on, until you delete it.
         progress: Whether to show a progress bar and notes.
 
     Returns:
-        The table of ``summary.csv``, with a row per video, face and AU.
+        The table of ``summary.csv``, with a row per video, face and AU. With ``bin``, that of
+        ``summary.binned.csv`` instead.
 
     Raises:
         InputError: A result or the intervals cannot be read. Then nothing is written.
@@ -42,10 +49,13 @@ def summarize(
         >>> aupt.summarize(folder)["events"].tolist()
         [2]
     """
+    if bin is not None and not _SHORTEST_BIN_S <= bin < math.inf:
+        raise UsageError(f"a bin must be {_SHORTEST_BIN_S} seconds or more, not {bin:g}")
     conditions: Path | Literal[False] | None = None
     if intervals or intervals is False:
         conditions = Path(intervals) if intervals else False
-    return write_tables(Path(folder), as_progress(progress), conditions).summary
+    tables = write_tables(Path(folder), as_progress(progress), conditions, bin)
+    return tables.binned if bin and tables.binned is not None else tables.summary
 
 
 @checked
@@ -57,6 +67,7 @@ def compare(
     fps: float | None = None,
     duration: float | None = None,
     face: int | None = None,
+    unreviewed: bool = False,
     progress: bool | Progress = False,
 ) -> pd.DataFrame:
     """Measure the agreement of two coders, or of a coder and a model.
@@ -68,10 +79,12 @@ def compare(
         fps: The frame rate, if no ``frames.csv`` gives it.
         duration: The video's length in seconds, if no ``frames.csv`` gives it.
         face: Which face, if the files have several.
+        unreviewed: Results that have reviewed marks count only within them, unless this is True.
         progress: Whether to show notes, such as which files were left out.
 
     Returns:
         A row per AU, with kappa and F1 by frame, the F1 of events, and their errors in time.
+        It also has kappa's 95% interval, and the share that each side has reviewed.
 
     Raises:
         InputError: The labels cannot be read, or have nothing in common.
@@ -85,7 +98,7 @@ def compare(
     """
     if output and Path(output).exists():
         raise UsageError(f"{output} exists; delete it, or choose another name with -o")
-    options = CompareOptions(fps, duration, face)
+    options = CompareOptions(fps, duration, face, unreviewed)
     table = compare_labels(Path(a), Path(b), options, as_progress(progress))
     if output:
         with atomic_write(Path(output)) as draft:

@@ -49,7 +49,8 @@ def predict(
     output: OutputFolder = RESULTS,
     model: Annotated[str, Option(metavar="FILE", help="A model from aupt train.")] = "starter",
     aus: Annotated[
-        str | None, Option(metavar="LIST|all", help="As 12,45. By default, the checked AUs.")
+        str | None,
+        Option(metavar="LIST|all", help="As 12,45, or combined as 6+12. By default, the checked."),
     ] = None,
     faces: Annotated[int, Option(metavar="N", help="How many faces to follow.")] = 1,
     face: Annotated[Side | None, Option(help="Which of two people to follow.")] = None,

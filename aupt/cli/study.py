@@ -19,6 +19,10 @@ def summarize(
     no_intervals: Annotated[
         bool, Option("--no-intervals", help="Drop the conditions that DIR has kept.")
     ] = False,
+    bin: Annotated[
+        float | None,
+        Option(metavar="SECONDS", help="Also write summary.binned.csv, with rows per stretch."),
+    ] = None,
 ) -> None:
     """Rebuild events.csv and summary.csv.
 
@@ -29,8 +33,9 @@ def summarize(
     with importing():
         from aupt import summarize
 
-    summarize(folder, False if no_intervals else intervals, progress=True)
-    print(f"Wrote {folder / 'summary.csv'} and {folder / 'events.csv'}")
+    summarize(folder, False if no_intervals else intervals, bin=bin, progress=True)
+    binned = f"{folder / 'summary.binned.csv'}, " if bin else ""
+    print(f"Wrote {binned}{folder / 'summary.csv'} and {folder / 'events.csv'}")
 
 
 def segment(
@@ -39,6 +44,10 @@ def segment(
         Argument(metavar="SCORES.csv...", help="Files, folders of them, or manifests."),
     ],
     output: OutputFolder = RESULTS,
+    aus: Annotated[
+        str | None,
+        Option(metavar="LIST|all", help="As 12,45, or combined as 6+12. By default, all."),
+    ] = None,
     fps: Annotated[
         float | None, Option(metavar="F", help="The frame rate, for files that do not hold it.")
     ] = None,
@@ -56,6 +65,7 @@ def segment(
     segment_files(
         inputs,
         output,
+        aus=aus,
         fps=fps,
         threshold=threshold,
         min_duration=min_duration,
@@ -79,13 +89,23 @@ def compare(
     face: Annotated[
         int | None, Option(metavar="N", min=0, help="Which face, if the files have several.")
     ] = None,
+    unreviewed: Annotated[
+        bool, Option("--unreviewed", help="Count results outside their reviewed marks too.")
+    ] = False,
 ) -> None:
     """Measure the agreement of two coders, or of a coder and a model."""
     with importing():
         from aupt import compare
         from aupt.cli.tables import print_table
 
-    table = compare(a, b, output, fps=fps, duration=duration, face=face, progress=True)
-    print_table(table.loc[:, :"event_f1"], 3)
+    table = compare(
+        a, b, output, fps=fps, duration=duration, face=face, unreviewed=unreviewed, progress=True
+    )
+    shares = table.filter(like="reviewed_share").dropna(axis=1, how="all")
+    interval = ["kappa_low", "kappa_high", "resampled"]
+    print("By frame, with kappa's 95% interval:")
+    print_table(table[["au", *shares, "frames", "kappa", *interval, "f1", "phase_kappa"]], 3)
+    print("\nBy event:")
+    print_table(table[["au", "events_a", "events_b", "matched", "event_f1"]], 3)
     print("\nIn matched events, how much later B is on average (diff), and how far off (abs):")
-    print_table(table.set_index("au").loc[:, "event_f1":].iloc[:, 1:].reset_index(), 3)
+    print_table(table.filter(regex="^au$|_diff_|_abs_"), 3)

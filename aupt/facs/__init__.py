@@ -1,7 +1,7 @@
 """The vocabulary that every other folder shares: AUs, phases, levels, events and codings."""
 
 from aupt.facs.coding import EVERY_AU, Coding, Segment
-from aupt.facs.combination import combine
+from aupt.facs.combination import combine, with_combinations
 from aupt.facs.estimate import Estimate
 from aupt.facs.events import Event, find_events, is_truncated
 from aupt.facs.levels import SCALES, Level, parse_level, place_on_scale, to_scale
@@ -13,6 +13,7 @@ from aupt.facs.units import (
     overlap,
     parse_au,
     parse_target,
+    parse_targets,
     region_of,
     sort_aus,
     split_target,
@@ -43,6 +44,7 @@ __all__ = [
     "parse_au",
     "parse_level",
     "parse_target",
+    "parse_targets",
     "place_on_scale",
     "region_of",
     "runs",
@@ -50,4 +52,5 @@ __all__ = [
     "split_target",
     "to_scale",
     "true_runs",
+    "with_combinations",
 ]

@@ -66,7 +66,7 @@ class Coding:
 
         A combination such as AU1+2 is active where all of its AUs are.
         """
-        parts = np.full((len(aus := split_target(target)), self.length), Phase.NEUTRAL, np.int8)
+        parts = np.full((len(aus := self._parts(target)), self.length), Phase.NEUTRAL, np.int8)
         for part, au in zip(parts, aus, strict=True):
             for frames, segment in self._layers(au):
                 part[frames] = segment.phase
@@ -77,11 +77,15 @@ class Coding:
 
     def levels(self, target: str) -> NDArray[np.int8]:
         """(length,) the ``Level`` of an AU in each frame. A combination has its weakest AU's."""
-        parts = np.zeros((len(aus := split_target(target)), self.length), np.int8)
+        parts = np.zeros((len(aus := self._parts(target)), self.length), np.int8)
         for part, au in zip(parts, aus, strict=True):
             for frames, segment in self._layers(au):
                 part[frames] = segment.level
         return parts.min(0)
+
+    def _parts(self, target: str) -> list[str]:
+        """A combination that was coded as one has segments of its own."""
+        return [target] if target in (self.coded or ()) else split_target(target)
 
     def _layers(self, au: str) -> Iterator[tuple[slice, Segment]]:
         # An AU that shows on one side only, as AU12L does, is still that AU.

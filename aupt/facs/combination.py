@@ -1,13 +1,21 @@
 """Combinations of AUs, such as AU6+12, worked out from their parts."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 
 import numpy as np
 
 from aupt.facs.estimate import Estimate
 from aupt.facs.events import Event
-from aupt.facs.units import split_target
+from aupt.facs.units import sort_aus, split_target
+
+
+def with_combinations(
+    estimates: Mapping[str, Estimate], targets: Iterable[str]
+) -> dict[str, Estimate]:
+    """Return the estimates, by AU and in order, with those of some combinations of them."""
+    every = {**estimates, **{target: combine(target, estimates) for target in targets}}
+    return {au: every[au] for au in sort_aus(every)}
 
 
 def combine(target: str, estimates: Mapping[str, Estimate]) -> Estimate:

@@ -69,6 +69,20 @@ def parse_target(text: str | int) -> str:
     return "AU" + "+".join(au.removeprefix("AU") for au in aus)
 
 
+def parse_targets(aus: str | int | Iterable[str | int]) -> tuple[str, ...]:
+    """Normalize and sort a list of AUs and combinations, which may also be one text.
+
+    Raises:
+        ValueError: If an item is neither.
+
+    >>> parse_targets("12, 4 + 1")
+    ('AU1+4', 'AU12')
+    """
+    if isinstance(aus, str | int):
+        aus = re.sub(r"\s*\+\s*", "+", str(aus)).strip("[]").replace(",", " ").split()
+    return sort_aus(map(parse_target, aus))
+
+
 def split_target(target: str) -> list[str]:
     """Split a combination such as AU1+2 into its AUs. A single AU gives a list of one."""
     return [parse_au(part) for part in target.split("+")]

@@ -1,5 +1,6 @@
 """How well two codings of one AU agree, over the frames that both of them coded."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -8,10 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aupt.facs import Event, Phase, Phases, Times, frame_edges, is_truncated
+from aupt.metrics.kappa import cohen_kappa, kappa_interval
 from aupt.metrics.matching import match_events
 
 MOMENTS = ("start", "apex_start", "apex_end", "end")
 _STATES = Phase.ACTIVE + 1
+_FEWEST_SUBJECTS = 5
+"""With fewer, kappa's interval rests on blocks of time instead."""
+_BLOCKS = 20
 
 
 @dataclass(frozen=True)
@@ -48,22 +53,31 @@ class Agreement:
     matched events. Negative if B is earlier."""
     distance: dict[str, float]
     """For each of ``MOMENTS``, the mean absolute difference between A and B, in seconds."""
+    kappa_low: float
+    kappa_high: float
+    """The limits of kappa's 95% interval."""
+    resampled: str
+    """What the interval rests on: "subjects", or "blocks" of time if those are too few."""
 
 
-def agreement(clips: Iterable[tuple[Times, AUCoding, AUCoding]]) -> Agreement:
+def agreement(clips: Iterable[tuple[str, Times, AUCoding, AUCoding]]) -> Agreement:
     """Measure the agreement of two codings of one AU, pooled over clips.
 
     Args:
-        clips: For each clip, its frames' times (T,), coding A and coding B.
+        clips: For each clip, its subject, its frames' times (T,), coding A and coding B.
 
     Returns:
         The agreement in frames, in events and in the events' timing.
     """
     table, matched, only_a, only_b = np.zeros((_STATES, _STATES), np.int64), 0, 0, 0
     differences: dict[str, list[float]] = {moment: [] for moment in MOMENTS}
-    for time_s, a, b in clips:
+    by_subject = defaultdict(list)
+    for subject, time_s, a, b in clips:
         known = (a.phases != Phase.UNKNOWN) & (b.phases != Phase.UNKNOWN)
         np.add.at(table, (a.phases[known], b.phases[known]), 1)
+        if known.any():
+            # Each frame's cell in the confusion matrix of neutral and active.
+            by_subject[subject].append(np.int8(2) * (a.phases[known] > 0) + (b.phases[known] > 0))
         found, edges = match_events(a.events, b.events, known), frame_edges(time_s)
         matched, only_b = matched + len(found.pairs), only_b + found.false
         only_a += match_events(b.events, a.events, known).false
@@ -73,17 +87,25 @@ def agreement(clips: Iterable[tuple[Times, AUCoding, AUCoding]]) -> Agreement:
                 differences[moment].append(edges[second[moment]] - edges[first[moment]])
     binary = np.add.reduceat(np.add.reduceat(table, [0, 1]), [0, 1], 1)
     phased = table[: Phase.ACTIVE, : Phase.ACTIVE]
+    clusters, resampled = [np.concatenate(own) for own in by_subject.values()], "subjects"
+    if 0 < len(clusters) < _FEWEST_SUBJECTS:
+        clusters, resampled = _blocks(np.concatenate(clusters)), "blocks"
+    tables = np.array([np.bincount(own, minlength=4) for own in clusters]).reshape(-1, 2, 2)
+    low, high = kappa_interval(tables)
     return Agreement(
         frames=int(table.sum()),
-        kappa=_kappa(binary),
+        kappa=cohen_kappa(binary),
         f1=_f1(binary[1, 1], binary[0, 1] + binary[1, 0]),
-        phase_kappa=_kappa(phased) if phased.sum() == table.sum() else np.nan,
+        phase_kappa=cohen_kappa(phased) if phased.sum() == table.sum() else np.nan,
         events_a=matched + only_a,
         events_b=matched + only_b,
         matched=matched,
         event_f1=_f1(matched, only_a + only_b),
         shift={m: fmean(own or [np.nan]) for m, own in differences.items()},
         distance={m: fmean(map(abs, own or [np.nan])) for m, own in differences.items()},
+        kappa_low=low,
+        kappa_high=high,
+        resampled="" if np.isnan(low) else resampled,
     )
 
 
@@ -100,11 +122,11 @@ def _moments(event: Event, known: NDArray[np.bool_]) -> dict[str, int]:
     return {moment: edge for moment, edge in moments.items() if edge not in cuts}
 
 
-def _kappa(table: NDArray[np.int64]) -> float:
-    """Cohen's kappa of a confusion matrix."""
-    total = float(table.sum())
-    chance = table.sum(0).astype(float) @ table.sum(1)
-    return (total * table.trace() - chance) / (total**2 - chance) if chance < total**2 else np.nan
+def _blocks(pairs: NDArray[np.int8]) -> list[NDArray[np.int8]]:
+    """Cut frames into blocks of about one length, only where both are neutral to spare events."""
+    neutral = np.flatnonzero(pairs == 0)
+    after = np.searchsorted(neutral, np.arange(1, _BLOCKS) * len(pairs) // _BLOCKS)
+    return [own for own in np.split(pairs, neutral[after[after < len(neutral)]]) if len(own)]
 
 
 def _f1(both: int, one: int) -> float:

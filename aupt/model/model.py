@@ -11,7 +11,7 @@ from pydantic import ConfigDict, with_config
 from torch import Tensor
 
 from aupt.errors import UsageError
-from aupt.facs import parse_target, sort_aus
+from aupt.facs import parse_targets, sort_aus, split_target
 from aupt.model.classifier import Classifier
 from aupt.model.closures import CLOSURES
 from aupt.model.detector import Detector
@@ -52,6 +52,8 @@ class Model:
     probe: Probe | None = None
     partners: tuple[Detector, ...] = ()
     """Detectors that ``select`` left out, but that the others need. They are not reported."""
+    combinations: tuple[str, ...] = ()
+    """Those that ``select`` was asked for, and that have no detector but follow their parts."""
 
     def __post_init__(self) -> None:
         if not 0 < self.fps <= MAX_FPS:
@@ -59,8 +61,8 @@ class Model:
 
     @property
     def aus(self) -> tuple[str, ...]:
-        """The AUs that it has a detector for."""
-        return tuple(detector.au for detector in self.detectors)
+        """The AUs that it has a detector for, and its ``combinations`` of them."""
+        return sort_aus([*(detector.au for detector in self.detectors), *self.combinations])
 
     @property
     def classifiers(self) -> Sequence[Classifier]:
@@ -88,24 +90,36 @@ class Model:
         save_model(self, Path(path))
 
     def select(self, aus: str | int | Iterable[str | int] | None) -> "Model":
-        """Return the model of some AUs: a list, "12,45", "all", or None for the checked ones."""
+        """Return the model of some AUs.
+
+        Args:
+            aus: A list, a text such as "12,45,1+4", "all", or None for the checked AUs. A
+                combination without a detector of its own brings its parts along.
+
+        Raises:
+            UsageError: If the model cannot give one of them.
+        """
         if aus is None:
             aus = [au for au in self.aus if au not in self.unchecked]
-        elif isinstance(aus, int):
-            aus = [aus]
-        elif isinstance(aus, str):
-            aus = self.aus if aus.casefold() == "all" else aus.strip("[]").replace(",", " ").split()
+        elif isinstance(aus, str) and aus.casefold() == "all":
+            aus = self.aus
         try:
-            wanted = sort_aus(map(parse_target, aus))
+            asked = parse_targets(aus)
         except ValueError as error:
             raise UsageError(error) from None
-        if (missing := [au for au in wanted if au not in self.aus]) or not wanted:
+        detected = {detector.au for detector in self.detectors}
+        wanted = sort_aus(p for au in asked for p in ([au] if au in detected else split_target(au)))
+        if (missing := [au for au in wanted if au not in detected]) or not wanted:
             lack = f"the model has no {', '.join(missing)}" if missing else "no AU is chosen"
             raise UsageError(f"{lack}; choose from {', '.join(self.aus)}")
+        combinations = tuple(au for au in asked if au not in detected)
+        unchecked = [au for au in combinations if set(split_target(au)) & set(self.unchecked)]
         needed = set(CLOSURES) - set(wanted) if set(CLOSURES) & set(wanted) else set()
         return replace(
             self,
             detectors=tuple(d for d in self.detectors if d.au in wanted),
+            combinations=combinations,
+            unchecked=sort_aus([*self.unchecked, *unchecked]),
             partners=tuple(
                 d
                 for d in self.detectors + self.partners

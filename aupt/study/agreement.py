@@ -1,40 +1,26 @@
 """The agreement between two label files, or two folders of them."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from aupt.errors import InputError, Problems, UsageError
-from aupt.facs import Coding, Times, find_events, sort_aus
+from aupt.facs import Coding, Phase, Times, find_events, sort_aus, split_target
 from aupt.formats.labels import read_labels
 from aupt.formats.labels.extent import extent_of
-from aupt.formats.results.corrections import apply_event_table, read_corrected
-from aupt.formats.results.stored import (
-    ELAN,
-    EVENTS,
-    FRAMES,
-    REVIEWED,
-    nested_results,
-    read_frames,
-    sibling_path,
-)
+from aupt.formats.results.corrections import apply_event_table, read_corrected, read_marked_frames
+from aupt.formats.results.stored import FRAMES, Mask, read_frames, sibling_path
 from aupt.formats.scores.signals import MAX_FRAMES
-from aupt.formats.tables.table import TABLE_SUFFIXES
 from aupt.metrics.agreement import Agreement, AUCoding, agreement
 from aupt.progress import Progress
-from aupt.study.members import STUDY_FILE, Study
+from aupt.study.pairing import is_result, pair_files, stem_of, subjects_in, video_of
 from aupt.video.finding import check_fps
 
 _FINE_FPS = 100
 """For two codings in seconds, when nothing gives the frame rate."""
-_STUDY_FILES = {
-    f"{name}.csv" for name in ("events", "summary", "manifest", "intervals", "metrics", "folds")
-}
 
 
 @dataclass(frozen=True)
@@ -44,6 +30,8 @@ class CompareOptions:
     fps: float | None = None
     duration_s: float | None = None
     face: int | None = None
+    unreviewed: bool = False
+    """Whether a side that has reviewed marks also counts outside them."""
 
     def __post_init__(self) -> None:
         check_fps(self.fps)
@@ -58,160 +46,126 @@ class _Labels:
     coding: Coding | None
     predicted: Mapping[str, AUCoding]
     """In place of a coding, if the file is a result of aupt's."""
+    reviewed: Mapping[str, Mask] = field(default_factory=dict)
+    """By AU, if the file is a result."""
 
     def of(self, au: str, aus: set[str]) -> AUCoding | None:
         """A table of events does not say what was looked for, so then that is ``aus``."""
         if self.coding is None:
             return self.predicted.get(au)
-        if au not in (aus if self.coding.coded is None else self.coding.coded):
+        coded = aus if self.coding.coded is None else self.coding.coded
+        if au not in coded and not coded >= set(split_target(au)):
             return None
         phases = self.coding.phases(au)
         return AUCoding(phases, find_events(phases))
 
 
+@dataclass(frozen=True)
+class _Clip:
+    subject: str
+    time_s: Times
+    sides: Sequence[_Labels]
+    """A's labels and B's."""
+
+
 def compare_labels(a: Path, b: Path, options: CompareOptions, progress: Progress) -> pd.DataFrame:
     """Return a row per AU. Times are in seconds or, if the frame rate is unknown, in frames."""
-    problems, clips, timed = Problems(), [], set()
-    for files in _pairs(a, b, progress):
-        with problems.at(files[0]):
-            video = next(filter(None, map(_video_of, files)), None)
-            time_s, in_seconds = _clock(files, video, options, progress)
-            one, other = (
-                _read(f, video, time_s, options.face, a.is_dir(), progress) for f in files
+    clips, timed = _read_clips(a, b, options, progress)
+    sides = list(zip(*(clip.sides for clip in clips), strict=True))
+    aus = _common_aus((a, b), sides, progress)
+    marked = [
+        not options.unreviewed and any(m.any() for own in side for m in own.reviewed.values())
+        for side in sides
+    ]
+    for path in dict.fromkeys(path for path, own in zip((a, b), marked, strict=True) if own):
+        progress.note(f"{path} counts only where it is marked as reviewed; --unreviewed counts all")
+    rows = [
+        {"au": au} | _measure(au, clips, aus, marked, "s" if timed else "frames")
+        for au in sort_aus(aus[0] & aus[1])
+    ]
+    table = pd.DataFrame(rows)
+    if all(own.coding is None for side in sides for own in side):
+        if not table.filter(like="reviewed_share").any(axis=None):
+            progress.note(
+                "Nothing is marked as reviewed. Wherever nobody has checked the events, this is a"
+                " model's agreement with a model, or with itself"
             )
-            clips.append((time_s, one, other))
-            timed.add(in_seconds)
+        elif table["kappa"].min() == 1:
+            progress.note(f"{a} and {b} agree in every frame; was one copied with its marks?")
+    return table
+
+
+def _read_clips(
+    a: Path, b: Path, options: CompareOptions, progress: Progress
+) -> tuple[list[_Clip], bool]:
+    """The clips, and whether their times are seconds. If any one's are not, all count frames."""
+    problems, clips, timed = Problems(), [], True
+    pairs, subjects = pair_files(a, b, progress), subjects_in(a) | subjects_in(b)
+    for files in pairs:
+        with problems.at(files[0]):
+            video = next(filter(None, map(video_of, files)), None)
+            time_s, in_seconds = _clock(files, video, options, progress)
+            sides = [_read(f, video, time_s, options.face, a.is_dir(), progress) for f in files]
+            named = filter(None, (subjects.get(file.resolve()) for file in files))
+            clips.append(_Clip(next(named, str(files[0])), time_s, sides))
+            timed &= in_seconds
     problems.raise_any()
-    aus_a, aus_b = _aus(one for _, one, _ in clips), _aus(other for _, _, other in clips)
-    for path, alone in ((a, aus_a - aus_b), (b, aus_b - aus_a)):
-        if alone:
+    if not timed:
+        clips = [replace(clip, time_s=np.arange(float(len(clip.time_s)))) for clip in clips]
+    return clips, timed
+
+
+def _common_aus(
+    paths: tuple[Path, Path], sides: Sequence[Sequence[_Labels]], progress: Progress
+) -> list[set[str]]:
+    """The AUs of each side. Labels also have the other's combinations, if they have the parts."""
+    aus = list(map(_aus, sides))
+    for side, own, others in zip(sides, aus, aus[::-1], strict=True):
+        if any(labels.coding for labels in side):
+            own |= {au for au in others if own >= set(split_target(au))}
+    for path, own, others in zip(paths, aus, aus[::-1], strict=True):
+        if alone := own - others:
             progress.note(f"Left out {', '.join(sort_aus(alone))}, which only {path} has")
-    if not aus_a & aus_b:
-        raise InputError(f"{a} and {b} have no AU in common")
-    rows = []
-    for au in sort_aus(aus_a & aus_b):
-        both = [
-            (time_s if all(timed) else np.arange(float(len(time_s))), first, second)
-            for time_s, one, other in clips
-            if (first := one.of(au, aus_a)) and (second := other.of(au, aus_b))
-        ]
-        rows.append({"au": au} | _row(agreement(both), "s" if all(timed) else "frames"))
-    return pd.DataFrame(rows)
+    if not aus[0] & aus[1]:
+        raise InputError(f"{paths[0]} and {paths[1]} have no AU in common")
+    return aus
+
+
+def _measure(
+    au: str, clips: Iterable[_Clip], aus: Sequence[set[str]], marked: Sequence[bool], unit: str
+) -> dict[str, object]:
+    """One AU's row. A side that is ``marked`` has coded only what it has reviewed."""
+    compared, frames, reviewed = [], 0, (list[int](), list[int]())
+    for clip in clips:
+        a, b = (labels.of(au, own) for labels, own in zip(clip.sides, aus, strict=True))
+        if not (a and b):
+            continue
+        known = (a.phases != Phase.UNKNOWN) & (b.phases != Phase.UNKNOWN)
+        frames, phases = frames + known.sum(), a.phases.copy()
+        for labels, counts, is_marked in zip(clip.sides, reviewed, marked, strict=True):
+            if (mask := labels.reviewed.get(au)) is not None:
+                counts.append(int(mask[known].sum()))
+                # A frame counts only if both sides know it, so it is enough to hide it in one.
+                phases[~mask & is_marked] = Phase.UNKNOWN
+        compared.append((clip.subject, clip.time_s, replace(a, phases=phases), b))
+    shares = [sum(counts) / frames if counts and frames else np.nan for counts in reviewed]
+    return _row(agreement(compared), unit) | {
+        "reviewed_share_a": shares[0],
+        "reviewed_share_b": shares[1],
+    }
 
 
 def _row(found: Agreement, unit: str) -> dict[str, object]:
     row = asdict(found)
     shift, distance = row.pop("shift"), row.pop("distance")
+    interval = {name: row.pop(name) for name in ("kappa_low", "kappa_high", "resampled")}
     for moment in shift:
         row |= {f"{moment}_diff_{unit}": shift[moment], f"{moment}_abs_{unit}": distance[moment]}
-    return row
+    return row | interval
 
 
 def _aus(sides: Iterable[_Labels]) -> set[str]:
     return {au for side in sides for au in (side.coding.aus if side.coding else side.predicted)}
-
-
-def _stem(path: Path) -> Path:
-    suffix = next((s for s in (EVENTS, FRAMES) if path.name.endswith(s)), path.suffix)
-    return path.with_name(path.name.removesuffix(suffix))
-
-
-def _pairs(a: Path, b: Path, progress: Progress) -> list[tuple[Path, Path]]:
-    for path in (a, b):
-        if not path.exists():
-            raise InputError(f"{path}: no such file or folder")
-    if a.is_dir() != b.is_dir():
-        raise UsageError("compare takes two files or two folders")
-    if not a.is_dir():
-        return [(a, b)]
-    first, second = _label_files(a, progress), _label_files(b, progress)
-    pairs = [(first[one], second[other]) for one, other in _match_names(first, second)]
-    if not pairs:
-        raise InputError(
-            f"{a} and {b} have no label files of the same name and subfolder; if the subfolders"
-            " are named differently on purpose, compare those"
-        )
-    for path in sorted({*first.values(), *second.values()}.difference(*pairs)):
-        progress.note(f"Left out {path}, which has no counterpart")
-    return pairs
-
-
-def _match_names(first: Mapping[str, Path], second: Mapping[str, Path]) -> list[tuple[str, str]]:
-    """Pair equal names, and then those of which one has more folders before it than the other.
-
-    So ``pre/p01`` goes with ``videos/pre/p01``, but never with ``post/p01``.
-    """
-    pairs = [(name, name) for name in first if name in second]
-    spare = defaultdict(list)
-    for name in sorted(second.keys() - first.keys()):
-        spare[name.rpartition("/")[2]].append(name)
-    for one in sorted(first.keys() - second.keys()):
-        others = spare[one.rpartition("/")[2]]
-        pairs += [(one, o) for o in others if one.endswith(f"/{o}") or o.endswith(f"/{one}")]
-    for side, files in enumerate((first, second)):
-        for name, count in Counter(pair[side] for pair in pairs).items():
-            if count > 1:
-                raise InputError(
-                    f"{files[name]}: {count} files of the other folder have this name; put it into"
-                    " a subfolder named as theirs is"
-                )
-    return pairs
-
-
-def _study_root(folder: Path) -> Path | None:
-    """The folder of results that a folder is, or lies in."""
-    folder = folder.resolve()
-    return next((root for root in (folder, *folder.parents) if (root / STUDY_FILE).exists()), None)
-
-
-def _outdated_results(folder: Path) -> set[Path]:
-    """The ``events.csv`` files in or around a folder that their study no longer counts."""
-    if not (root := _study_root(folder)):
-        return set()
-    study = Study.read(root)
-    outdated = [member.name for member in study.members if not study.has_result(member)]
-    return {root / f"{name}{EVENTS}" for name in (*outdated, *study.removed)}
-
-
-def _video_of(path: Path) -> Path | None:
-    """The video that a result was made from. An ELAN file's times depend on which it is."""
-    if not (_is_result(path) and (root := _study_root(path.parent))):
-        return None
-    name = _stem(path.parent.resolve() / path.name).relative_to(root).as_posix()
-    origin = Study(root).outputs.origin(name)
-    return Path(origin.source) if origin and "model" in origin.recipe else None
-
-
-def _label_files(folder: Path, progress: Progress) -> dict[str, Path]:
-    """The label files by name. The files of one result count as its ``events.csv``."""
-    named, problems = defaultdict(list), Problems()
-    found, nested = sorted(folder.rglob("*")), nested_results(folder)
-    # By default aupt evaluate puts its predictions of the same videos into the same folder.
-    own = [path for path in found if not any(map(path.is_relative_to, nested))]
-    for path in own if any(map(_is_result, own)) else found:
-        below = path.relative_to(folder)
-        hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in below.parts)
-        is_marks = path.with_suffix(".csv").name.endswith(REVIEWED)
-        if path.suffix.lower() in {ELAN, *TABLE_SUFFIXES} and not (hidden or is_marks):
-            named[normalize("NFC", _stem(below).as_posix()).casefold()].append(path)
-    files, outdated = {}, _outdated_results(folder)
-    for name, paths in named.items():
-        paths = [path for path in paths if not path.name.endswith(FRAMES)] or paths
-        if result := [path for path in paths if _is_result(path)]:
-            if result[0].resolve() in outdated:
-                progress.note(f"Left out {result[0]}, which is outdated or has left its study")
-            else:
-                files[name] = result[0]
-        elif len(paths) > 1:
-            problems.append(f"{paths[0]} and {paths[1].name} label the same video; keep one")
-        elif paths[0].name not in _STUDY_FILES:
-            files[name] = paths[0]
-    problems.raise_any()
-    return files
-
-
-def _is_result(path: Path) -> bool:
-    return path.name.endswith(EVENTS) and sibling_path(_stem(path), FRAMES).exists()
 
 
 def _read(
@@ -222,21 +176,22 @@ def _read(
     corrected: bool,
     progress: Progress,
 ) -> _Labels:
-    if not _is_result(path):
+    if not is_result(path):
         return _Labels(read_labels(path, time_s, face, video_path=video), {})
     if corrected:
-        stored = read_corrected(_stem(path))
+        stored = read_corrected(stem_of(path))
     else:
-        stored = apply_event_table(read_frames(sibling_path(_stem(path), FRAMES)), path)
+        stored = apply_event_table(read_marked_frames(stem_of(path)), path)
     for note in stored.notes:
         progress.note(note)
     if len(stored.time_s) != len(time_s):
         raise InputError(f"{path}: its video has {len(stored.time_s)} frames, not {len(time_s)}")
     try:
-        estimates = stored.faces[stored.number(face)].estimates
+        chosen = stored.faces[stored.number(face)]
     except ValueError as error:
         raise InputError(f"{path}: --{error}") from None
-    return _Labels(None, {au: AUCoding(own.phases, own.events) for au, own in estimates.items()})
+    codings = {au: AUCoding(own.phases, own.events) for au, own in chosen.estimates.items()}
+    return _Labels(None, codings, chosen.reviewed)
 
 
 def _clock(
@@ -244,7 +199,7 @@ def _clock(
 ) -> tuple[Times, bool]:
     """The frames' times, and whether they are real seconds."""
     for file in files:
-        if (frames := sibling_path(_stem(file), FRAMES)).exists():
+        if (frames := sibling_path(stem_of(file), FRAMES)).exists():
             return read_frames(frames).time_s, True
     extents = [extent_of(file, video) for file in files]
     fps = options.fps or next((extent.fps for extent in extents if extent.fps), None)

@@ -1,14 +1,18 @@
-"""The rows of ``summary.csv``: what one AU of one face did in a video, or in one condition."""
+"""The rows of ``summary.csv``: what one AU of one face did in a video, or in a part of it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
 
-from aupt.facs import Estimate, Event, Times, frame_edges, is_truncated
+from aupt.facs import Estimate, Event, Phase, Times, frame_edges, is_truncated, runs
+from aupt.formats.results.stored import Mask
 from aupt.formats.results.tables import peak_asymmetry, peak_frame
+
+Frames = NDArray[np.int64]
+"""The numbers of some frames, rising."""
 
 
 @dataclass(frozen=True)
@@ -29,56 +33,79 @@ class Summary:
     mean_peak_intensity: float | None = None
     mean_onset_speed_per_s: float | None = None
     mean_abs_asymmetry: float | None = None
+    reviewed_share: float | None = None
+
+    @staticmethod
+    def unobserved(duration_s: float | None) -> "Summary":
+        """The summary of an AU that was not observed. A video without a result has no duration."""
+        if duration_s is None:
+            return Summary()
+        return Summary(duration_s, 0.0, 0.0 if duration_s else None)
 
 
-def frames_within(time_s: Times, stretches: Sequence[tuple[float, float]]) -> NDArray[np.bool_]:
+def frames_within(time_s: Times, stretches: Sequence[tuple[float, float]]) -> Mask:
     return np.any([(start <= time_s) & (time_s < end) for start, end in stretches], 0)
 
 
+def split_into_bins(time_s: Times, frames: Frames, bin_s: float) -> dict[float, Frames]:
+    """Group rising frames by the bin in which they begin. The keys are the bins' starts."""
+    # Rounded first, or 0.3 s would fall into the bin of 0.1 s that ends there.
+    bins = np.floor((time_s[frames] / bin_s).round(9))
+    return {round(bins[a] * bin_s, 9): frames[a : b + 1] for a, b in runs(bins)}
+
+
 def summarise(
-    time_s: Times, estimate: Estimate, within: NDArray[np.bool_], format_1: bool = False
-) -> Summary:
-    """Summarise the frames ``within``. An event counts, at its whole length, where it starts.
+    time_s: Times,
+    estimate: Estimate,
+    reviewed: Mask,
+    parts: Iterable[Frames],
+    format_1: bool = False,
+) -> Iterator[Summary]:
+    """Summarise each part of a video. An event counts, at its whole length, where it starts.
 
     Results of ``format_1`` keep their onset speed: the peak intensity over the onset's duration.
     """
     edges, observed = frame_edges(time_s), estimate.observed
-    seconds = np.diff(edges) * within
-    duration_s, tracked_s = seconds.sum(), seconds[observed].sum()
-    if not tracked_s:
-        return Summary(duration_s, 0.0, 0.0 if duration_s else None)
-
-    peaks = {
-        event: estimate.intensity[peak_frame(event, estimate)]
-        for event in estimate.events
-        if within[event.start]
-    }
-    whole = [event for event in peaks if not any(is_truncated(event, observed))]
-    phased = {
-        event: np.diff(edges[[event.start, event.apex[0], event.apex[1] + 1, event.end + 1]])
-        for event in whole
-        if event.apex
-    }
-    onset_s, apex_s, offset_s = (_mean(parts[i] for parts in phased.values()) for i in range(3))
-    speeds = (_onset_speed(event, time_s, estimate) for event in phased)
-    if format_1:
-        speeds = (peaks[event] / onset for event, (onset, _, _) in phased.items() if onset)
-    return Summary(
-        duration_s=duration_s,
-        tracked_s=tracked_s,
-        tracked_share=tracked_s / duration_s,
-        events=len(peaks),
-        truncated_events=len(peaks) - len(whole),
-        events_per_min=60 * len(peaks) / tracked_s,
-        active_share=seconds[estimate.phases > 0].sum() / tracked_s,
-        mean_onset_s=onset_s,
-        mean_apex_s=apex_s,
-        mean_offset_s=offset_s,
-        mean_duration_s=_mean(edges[event.end + 1] - edges[event.start] for event in whole),
-        mean_peak_intensity=_mean(peaks.values()),
-        mean_onset_speed_per_s=_mean(speeds),
-        mean_abs_asymmetry=_mean(abs(peak_asymmetry(event, estimate)) for event in peaks),
-    )
+    seconds, active = np.diff(edges), estimate.phases > Phase.NEUTRAL
+    by_start = {event.start: event for event in estimate.events}
+    is_start = np.isin(np.arange(len(time_s)), list(by_start))
+    for frames in parts:
+        tracked, starts = frames[observed[frames]], frames[is_start[frames]]
+        duration_s, tracked_s = seconds[frames].sum(), seconds[tracked].sum()
+        if not tracked_s:
+            yield Summary.unobserved(duration_s)
+            continue
+        events = [by_start[start] for start in starts]
+        whole = [event for event in events if not any(is_truncated(event, observed))]
+        phased = {
+            event: np.diff(edges[[event.start, event.apex[0], event.apex[1] + 1, event.end + 1]])
+            for event in whole
+            if event.apex
+        }
+        onset_s, apex_s, offset_s = (_mean(own[i] for own in phased.values()) for i in range(3))
+        peaks = {event: estimate.intensity[peak_frame(event, estimate)] for event in events}
+        speeds = (_onset_speed(event, time_s, estimate) for event in phased)
+        if format_1:
+            speeds = (peaks[event] / onset for event, (onset, _, _) in phased.items() if onset)
+        # Outside what is reviewed, an AU that a coder added is observed only in its own events.
+        has_rates = estimate.coded is None or (reviewed[tracked].any() and reviewed[starts].all())
+        yield Summary(
+            duration_s=duration_s,
+            tracked_s=tracked_s,
+            tracked_share=tracked_s / duration_s,
+            events=len(events),
+            truncated_events=len(events) - len(whole),
+            events_per_min=60 * len(events) / tracked_s if has_rates else None,
+            active_share=seconds[frames[active[frames]]].sum() / tracked_s if has_rates else None,
+            mean_onset_s=onset_s,
+            mean_apex_s=apex_s,
+            mean_offset_s=offset_s,
+            mean_duration_s=_mean(edges[event.end + 1] - edges[event.start] for event in whole),
+            mean_peak_intensity=_mean(peaks.values()),
+            mean_onset_speed_per_s=_mean(speeds),
+            mean_abs_asymmetry=_mean(abs(peak_asymmetry(event, estimate)) for event in events),
+            reviewed_share=seconds[tracked[reviewed[tracked]]].sum() / tracked_s,
+        )
 
 
 def _onset_speed(event: Event, time_s: Times, estimate: Estimate) -> float:

@@ -34,7 +34,7 @@ def test_kappa_and_f1_are_those_of_scikit_learn(seed):
     a = rng.integers(-1, 4, (3, 60)).repeat(4, 1).astype(np.int8)
     b = np.where(rng.random(a.shape) < 0.7, a, np.roll(a, 3, 1))
     coded = [[AUCoding(row, find_events(row)) for row in rows] for rows in (a, b)]
-    found = agreement((np.arange(240.0), *pair) for pair in zip(*coded, strict=True))
+    found = agreement(("p", np.arange(240.0), *pair) for pair in zip(*coded, strict=True))
     known = (a != Phase.UNKNOWN) & (b != Phase.UNKNOWN)
     assert found.kappa == pytest.approx(cohen_kappa_score(a[known] > 0, b[known] > 0))
     assert found.phase_kappa == pytest.approx(cohen_kappa_score(a[known], b[known]))

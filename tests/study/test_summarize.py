@@ -9,6 +9,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
+import aupt
 from aupt.facs import Estimate, Event, find_events
 from aupt.formats.labels import read_labels
 from aupt.formats.results.corrections import read_corrected
@@ -42,12 +43,13 @@ def test_summary_is_the_one_worked_out_on_paper(study, aupt_cli):
             "mean_peak_intensity": (0.9 + 0.5 + 0.8 + 0.2) / 4,
             "mean_onset_speed_per_s": ((0.25 - 0.05) / 0.6 + (0.4 - 0.05) / 0.3) / 2,
             "mean_abs_asymmetry": np.nan,
+            "reviewed_share": 0,
         },
         abs=1e-4,
         nan_ok=True,
     )
     assert summary.loc["AU45", "events":"active_share"].tolist() == [0, 0, 0, 0]
-    assert summary.loc["AU45", "mean_onset_s":].isna().all()
+    assert summary.loc["AU45", "mean_onset_s":"mean_abs_asymmetry"].isna().all()
     own, combined = (pd.read_csv(study / name) for name in ("p1.events.csv", "events.csv"))
     pd.testing.assert_frame_equal(combined.drop(columns="video"), own)
 
@@ -57,7 +59,8 @@ def test_the_onset_speed_is_the_slope_at_any_frame_rate_and_resting_level(fps):
     time_s = np.arange(4 * fps) / fps
     intensity = np.interp(time_s, [1, 1.2, 2, 2.2, 2.4, 3], [0.1, 0.5, 0.5, 0.9, 0.5, 0.1])
     smile = Event(fps + 1, 3 * fps - 1, (round(1.2 * fps), round(2.4 * fps)))
-    summary = summarise(time_s, Estimate(intensity, (smile,), intensity), time_s >= 0)
+    estimate = Estimate(intensity, (smile,), intensity)
+    (summary,) = summarise(time_s, estimate, time_s < 0, [np.arange(len(time_s))])
     assert summary.mean_onset_speed_per_s == pytest.approx(2)
 
 
@@ -156,6 +159,53 @@ def test_intervals_split_a_video_by_condition(study, aupt_cli):
     errors = aupt_cli("summarize", study, "--intervals", intervals).err
     assert "row 3: end_s must be after" in errors
     assert "row 4: no video here is named 'p3'" in errors
+
+
+def test_bins_are_a_table_of_their_own_that_stays_up_to_date(study, aupt_cli):
+    aupt_cli("summarize", study)
+    whole, path = (study / "summary.csv").read_bytes(), study / "summary.binned.csv"
+    smiles = aupt.summarize(study, bin=6).query("au == 'AU12'")
+    assert (study / "summary.csv").read_bytes() == whole
+    assert smiles["bin_start_s"].tolist() == [0, 6, 12, 18]
+    assert smiles["duration_s"].tolist() == [6, 6, 6, 2]
+    assert smiles["tracked_s"].tolist() == [6, 6, 2, 1]
+    assert smiles["events"].tolist() == [3, 0, 1, 0]
+    assert smiles["active_share"].tolist() == pytest.approx([4 / 6, 0.4 / 6, 0.5, 0], abs=1e-4)
+
+    drop_event(study / "p1.events.csv", "AU12")
+    (study / "i.csv").write_text("video,start_s,end_s,condition\np1,0,3,a\np1,3,9,b")
+    aupt_cli("summarize", study, "--intervals", study / "i.csv")
+    smiles = pd.read_csv(path).query("au == 'AU12'")[["condition", "bin_start_s", "events"]]
+    assert smiles.to_numpy().tolist() == [["a", 0, 1], ["b", 0, 1], ["b", 6, 0]]
+    path.unlink()
+    assert (aupt_cli("summarize", study).status, path.exists()) == (0, False)
+    assert set(aupt.summarize(study, False, bin=0.1)["duration_s"]) == {0.1}
+    assert [aupt_cli("summarize", study, "--bin", s).status for s in (0, "nan")] == [2, 2]
+
+
+@pytest.mark.parametrize(
+    ("cells", "moments"),
+    [
+        ({"start_frame": 18}, [18, 25, 34, 39]),
+        ({"start_s": 1.83}, [18, 25, 34, 39]),
+        ({"apex_end_frame": 30, "end_s": 4.5}, [20, 25, 30, 45]),
+        # To the end of the next event, which is as much one of the model's moments.
+        ({"end_s": 6.3}, [20, 25, 34, 63]),
+        ({"start_s": 8, "apex_start_s": 8.1, "apex_end_s": 8.2, "end_s": 9}, [80, 81, 82, 90]),
+        ({"start_frame": 18, "start_s": 1.5}, None),
+    ],
+)
+def test_of_a_frame_and_its_seconds_the_changed_one_counts(study, aupt_cli, cells, moments):
+    events = pd.read_csv(study / "p1.events.csv").drop(2)
+    events.loc[1, list(cells)] = list(cells.values())
+    events.to_csv(study / "p1.events.csv", index=False)
+    run = aupt_cli("summarize", study)
+    if moments:
+        assert (
+            pd.read_csv(study / "events.csv").loc[1, "start_frame":"end_frame"].tolist() == moments
+        )
+    else:
+        assert "row 3: start_frame 18 is at 1.800 s, but start_s is 1.5; clear one" in run.err
 
 
 def test_an_interval_far_past_its_video_is_an_error(study, aupt_cli):

@@ -10,10 +10,14 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from aupt.errors import InputError, Problems
-from aupt.facs import describe_au, parse_au
+from aupt.facs import describe_au, parse_au, parse_target
 from aupt.formats.files import read_xml
 from aupt.formats.labels.elan_media import time_offset_ms
 
+AS_ONE = " (as one)"
+"""Follows a combination in the name of a tier that says nothing of its parts by themselves."""
+
+_COMBINATION = re.compile(r"(au(?:[1-9]\d?[lrtb]?\+)+[1-9]\d?[lrtb]?)" + re.escape(AS_ONE))
 _FACE = re.compile(r"\(face (\w+)\)")
 _AU = re.compile(
     r"(?<![a-z])(?:a[ud]|action[\s_-]*unit)[\s_-]*(?P<side>[lr]?)(?P<au>\d+(?:[lrtb](?![a-z]))?)"
@@ -124,6 +128,8 @@ def _interpret(element: Element, parent: Tier | None) -> Tier | None:
     name = element.get("TIER_ID", "").strip()
     text = _FACE.sub(" ", name.casefold()).strip()
     face = next(iter(_FACE.findall(name.casefold())), parent.face if parent else "")
+    if combination := _COMBINATION.fullmatch(text):
+        return Tier(name, parse_target(combination[1]), face, TierRole.EVENTS)
     values = [value for own in element.iterfind("*/*") if (value := _value(own))]
     has_phases = bool(values) and all(map(_PHASE_VALUE.search, values))
     match = _AU.search(text) or _BARE_AU.match(text)

@@ -18,6 +18,7 @@ from aupt.facs import (
     Segment,
     Times,
     combine,
+    find_events,
     frame_edges,
     is_truncated,
     sort_aus,
@@ -27,6 +28,7 @@ from aupt.formats.files import read_xml
 from aupt.formats.labels.elan import read_elan
 from aupt.formats.labels.elan_media import DIGEST_PROPERTY, read_property
 from aupt.formats.labels.event_table import is_event_header, read_event_table
+from aupt.formats.results.moments import without_stale_cells
 from aupt.formats.results.reviewed import read_reviewed
 from aupt.formats.results.stored import (
     ELAN,
@@ -39,7 +41,7 @@ from aupt.formats.results.stored import (
     read_frames,
     sibling_path,
 )
-from aupt.formats.tables.table import SPREADSHEET_SUFFIXES, Row, read_table
+from aupt.formats.tables.table import SPREADSHEET_SUFFIXES, Row, Table, read_table
 
 _MAX_PHASE_GAP_S = 0.2
 """Phases this close are one event: dragging a border in ELAN leaves a gap to its neighbour."""
@@ -76,7 +78,7 @@ def read_corrected(stem: Path) -> StoredResult:
     exported = read_property(read_xml(elan), DIGEST_PROPERTY)
     if not exported:
         note = f"{elan}: not written by aupt, so it is not taken as a correction"
-        return replace(from_table, notes=(note,))
+        return replace(from_table, notes=(*from_table.notes, note))
     from_elan = _with_labels(frames, _elan_labels(frames, elan), elan)
     if from_elan.digest() in (exported, from_table.digest()):
         return from_table
@@ -136,13 +138,39 @@ def apply_event_table(frames: StoredResult, path: Path) -> StoredResult:
                 rows[number, au].append(row)
     for (number, au), own in rows.items():
         with problems.at(path):
-            # A row of AU1+2 reads as one of AU1 and one of AU2, which are alike.
-            coding = read_event_table(replace(table, rows=own), frames.time_s)
-            labels[number, au] = [
-                s for s in coding.segments if s.au in (split_target(au)[0], EVERY_AU)
-            ]
+            labels[number, au] = _table_segments(replace(table, rows=own), frames, number, au)
     Problems(dict.fromkeys(problems)).raise_any()
-    return _with_labels(frames, labels, path)
+    result = _with_labels(frames, labels, path)
+    return replace(result, notes=tuple(_ignored_edits(result, labels, path)))
+
+
+def _table_segments(table: Table, frames: StoredResult, face: int, au: str) -> list[Segment]:
+    """The segments in the rows of one face and AU."""
+    try:
+        coding = read_event_table(table, frames.time_s)
+    except InputError:
+        # Only now, as this reads all the frames again.
+        found = find_events(frames.model_phases(face, au))
+        rows = without_stale_cells(table.rows, found, frames.time_s)
+        coding = read_event_table(replace(table, rows=rows), frames.time_s)
+    # A row of AU1+2 reads as one of AU1 and one of AU2, which are alike.
+    return [s for s in coding.segments if s.au in (split_target(au)[0], EVERY_AU)]
+
+
+def _ignored_edits(result: StoredResult, labels: Labels, path: Path) -> Iterator[str]:
+    """Notes on a combination's rows that neither its parts give now, nor the model gave."""
+    for number, face in result.faces.items():
+        for au in face.combined:
+            parts, now = split_target(au), face.estimates[au]
+            rows = Coding(len(result.time_s), tuple(labels.get((number, au), ())))
+            listed = rows.phases(parts[0])[now.observed]
+            if (listed != now.phases[now.observed]).any() and (
+                listed != result.model_phases(number, au)[now.observed]
+            ).any():
+                yield (
+                    f"{path}: its rows of {au} are not used, as that follows"
+                    f" {' and '.join(parts)}; to change it, correct those"
+                )
 
 
 def _aus(face: StoredFace, number: int, labelled: Iterable[tuple[int, str]]) -> list[str]:
@@ -182,7 +210,7 @@ def _with_labels(frames: StoredResult, labels: Labels, path: Path) -> StoredResu
     for number, face in frames.faces.items():
         own = {au: labels.get((number, au), ()) for au in _aus(face, number, labels)}
         faces[number] = _with_combinations(_labelled_face(face, own, edges, path))
-    return StoredResult(frames.time_s, faces)
+    return replace(frames, faces=faces)
 
 
 def _labelled_face(

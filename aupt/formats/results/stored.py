@@ -15,6 +15,7 @@ from aupt.facs import (
     Event,
     Level,
     Phase,
+    Phases,
     Segment,
     Times,
     combine,
@@ -23,12 +24,14 @@ from aupt.facs import (
 )
 from aupt.formats.labels.builder import CodingBuilder
 from aupt.formats.labels.elan_media import DIGEST_PROPERTY
+from aupt.formats.labels.elan_tiers import AS_ONE
 from aupt.formats.labels.event_table import event_segments
 from aupt.formats.labels.facs_string import FacsCode
 from aupt.formats.results.elan import write_elan
-from aupt.formats.results.tables import PLACEMENT, events_table
+from aupt.formats.results.tables import PHASE_NAMES, PLACEMENT, events_table
 from aupt.formats.scores.signals import Values, by_frame, frame_numbers
 from aupt.formats.tables.numeric import NumericTable
+from aupt.formats.tables.table import column_name
 
 FRAMES, EVENTS, ELAN, REVIEWED = ".frames.csv", ".events.csv", ".eaf", ".reviewed.csv"
 TIMELINE, OVERLAY = ".timeline.png", ".overlay.mp4"
@@ -93,11 +96,13 @@ class StoredResult:
         time_s: (T,) the times of the frames.
         faces: By their number in the tables.
         notes: What the user should know, such as which file's corrections were used.
+        path: The ``frames.csv`` that it was read from.
     """
 
     time_s: Times
     faces: Mapping[int, StoredFace]
     notes: tuple[str, ...] = ()
+    path: Path | None = None
 
     def number(self, face: int | None) -> int:
         """Check a face's number and return it. None stands for the only face.
@@ -119,6 +124,17 @@ class StoredResult:
         ]
         return pd.concat(tables, ignore_index=True)
 
+    def model_phases(self, face: int, au: str) -> Phases:
+        """(T,) the phases that the model gave an AU, read anew. Unknown if it lacks the AU."""
+        assert self.path
+        column = f"{column_name(au)}_phase"
+        phases = np.full(len(self.time_s), Phase.UNKNOWN, np.int8)
+        if column in (cells := _frames_table(self.path).read(["frame", "face"], [column])):
+            rows = cells["face"] == face
+            names = cells[column][rows]
+            phases[frame_numbers(cells["frame"][rows])] = pd.Index(PHASE_NAMES).get_indexer(names)
+        return phases
+
     def write_elan(self, path: Path, video: Path | None) -> None:
         """Write the events as an ELAN file, with a tier per AU and face, linked to ``video``."""
         write_elan(path, self._tiers(), self.time_s, video, {DIGEST_PROPERTY: self.digest()})
@@ -136,8 +152,9 @@ class StoredResult:
         return hashlib.sha256(repr(content).encode()).hexdigest()[:16]
 
     def _tiers(self) -> dict[str, Sequence[Segment]]:
+        several = len(self.faces) > 1
         return {
-            f"{au} (face {number})" if len(self.faces) > 1 else au: face.segments(au)
+            au + AS_ONE * ("+" in au) + f" (face {number})" * several: face.segments(au)
             for number, face in self.faces.items()
             for au in face.editable
         }
@@ -159,7 +176,7 @@ def read_frames(path: Path) -> StoredResult:
     Raises:
         InputError: If the file cannot be read, or rows are missing.
     """
-    table = NumericTable(path, {"frame", "time_s", "face"}.issubset, "frame, time_s and face")
+    table = _frames_table(path)
     columns = [name.removesuffix("_score") for name in table.columns if name.endswith("_score")]
     sided = [column for column in columns if f"{column}_asymmetry" in table.columns]
     measures = [f"{column}_{kind}" for column in columns for kind in ("score", "intensity")]
@@ -182,7 +199,12 @@ def read_frames(path: Path) -> StoredResult:
     combined = tuple(
         au for au in estimates if all(_is_combined(au, face.estimates) for face in faces.values())
     )
-    return StoredResult(time_s, {n: replace(face, combined=combined) for n, face in faces.items()})
+    faces = {number: replace(face, combined=combined) for number, face in faces.items()}
+    return StoredResult(time_s, faces, path=path)
+
+
+def _frames_table(path: Path) -> NumericTable:
+    return NumericTable(path, {"frame", "time_s", "face"}.issubset, "frame, time_s and face")
 
 
 def _is_combined(au: str, estimates: Mapping[str, Estimate]) -> bool:
