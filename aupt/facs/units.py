@@ -95,7 +95,10 @@ def sort_aus(aus: Iterable[str]) -> tuple[str, ...]:
 
 def describe_au(au: str) -> str:
     """The AU's name in FACS, such as "lip corner puller", or "" for a rare AU."""
-    return " + ".join(_NAMES.get(_number(part), "") for part in split_target(au))
+    if len(split_target(au)) > 1:
+        # The names of all its parts would not fit beside a timeline.
+        return "Duchenne smile" if au == "AU6+12" else "combination"
+    return _NAMES.get(_number(parse_au(au)), "")
 
 
 def region_of(au: str) -> Region:

@@ -38,5 +38,5 @@ def kappa_interval(tables: NDArray[np.int64]) -> tuple[float, float]:
         return np.nan, np.nan
     # Kish's effective number, as a few clusters often hold most of an AU's frames.
     clusters = active.sum() ** 2 / (active**2).sum()
-    margin = stdtrit(max(clusters - 1, 1), 0.975) * error / (1 - kappa**2)
+    margin = stdtrit(max(clusters, _FEWEST_ACTIVE) - 1, 0.975) * error / (1 - kappa**2)
     return float(np.tanh(np.arctanh(kappa) - margin)), float(np.tanh(np.arctanh(kappa) + margin))

@@ -44,7 +44,7 @@ def test_format_1_becomes_format_2_with_its_own_methods(tmp_path):
         del detector["gauge"]["intensity"]["means"], detector["gauge"]["intensity"]["deviations"]
         detector |= {"photo_shift": 0, "speech_cut": 0}
     expected["features"]["probe"] = None
-    expected |= {"probe": None, "partners": []}
+    expected |= {"probe": None, "partners": [], "combinations": []}
     save_model(load_model(old), tmp_path / "new.aupt")
     assert stored(tmp_path / "new.aupt") == (2, expected)
 

@@ -201,9 +201,8 @@ def test_of_a_frame_and_its_seconds_the_changed_one_counts(study, aupt_cli, cell
     events.to_csv(study / "p1.events.csv", index=False)
     run = aupt_cli("summarize", study)
     if moments:
-        assert (
-            pd.read_csv(study / "events.csv").loc[1, "start_frame":"end_frame"].tolist() == moments
-        )
+        event = pd.read_csv(study / "events.csv").loc[1]
+        assert event["start_frame":"end_frame"].tolist() == moments
     else:
         assert "row 3: start_frame 18 is at 1.800 s, but start_s is 1.5; clear one" in run.err
 

@@ -1,33 +1,24 @@
 """Reading back a result's events, after a coder may have changed them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from aupt.errors import InputError, Problems
 from aupt.facs import (
     EVERY_AU,
     Coding,
-    Estimate,
-    Event,
-    Level,
     Phase,
     Segment,
-    Times,
-    combine,
     find_events,
-    frame_edges,
-    is_truncated,
-    sort_aus,
     split_target,
 )
 from aupt.formats.files import read_xml
 from aupt.formats.labels.elan import read_elan
 from aupt.formats.labels.elan_media import DIGEST_PROPERTY, read_property
 from aupt.formats.labels.event_table import is_event_header, read_event_table
+from aupt.formats.results.labelled import Labels, editable_aus, with_labels
 from aupt.formats.results.moments import without_stale_cells
 from aupt.formats.results.reviewed import read_reviewed
 from aupt.formats.results.stored import (
@@ -35,19 +26,11 @@ from aupt.formats.results.stored import (
     EVENTS,
     FRAMES,
     REVIEWED,
-    Mask,
-    StoredFace,
     StoredResult,
     read_frames,
     sibling_path,
 )
 from aupt.formats.tables.table import SPREADSHEET_SUFFIXES, Row, Table, read_table
-
-_MAX_PHASE_GAP_S = 0.2
-"""Phases this close are one event: dragging a border in ELAN leaves a gap to its neighbour."""
-
-Labels = Mapping[tuple[int, str], Sequence[Segment]]
-"""Segments by face and AU."""
 
 
 def read_corrected(stem: Path) -> StoredResult:
@@ -67,7 +50,8 @@ def read_corrected(stem: Path) -> StoredResult:
     """
     table, elan = sibling_path(stem, EVENTS), sibling_path(stem, ELAN)
     frames = read_marked_frames(stem)
-    from_table = apply_event_table(frames, table)
+    from_table = with_labels(frames, labels := _table_labels(frames, table), table)
+    from_table = replace(from_table, notes=tuple(_ignored_edits(from_table, labels, table)))
     _check_spreadsheets(
         table,
         "events",
@@ -79,7 +63,7 @@ def read_corrected(stem: Path) -> StoredResult:
     if not exported:
         note = f"{elan}: not written by aupt, so it is not taken as a correction"
         return replace(from_table, notes=(*from_table.notes, note))
-    from_elan = _with_labels(frames, _elan_labels(frames, elan), elan)
+    from_elan = with_labels(frames, _elan_labels(frames, elan), elan)
     if from_elan.digest() in (exported, from_table.digest()):
         return from_table
     if from_table.digest() == exported:
@@ -127,21 +111,24 @@ def apply_event_table(frames: StoredResult, path: Path) -> StoredResult:
     Raises:
         InputError: If a row is invalid, or names a face or a combination that the result lacks.
     """
+    return with_labels(frames, _table_labels(frames, path), path)
+
+
+def _table_labels(frames: StoredResult, path: Path) -> Labels:
     table = read_table(path, is_event_header, "au and start_frame or start_s")
     problems, rows, labels = Problems(), defaultdict[tuple[int, str], list[Row]](list), {}
     # A row without an AU applies to all, also to those that later rows add.
     for row in sorted(table.rows, key=lambda row: not row["au"]):
         with problems.at(row.place):
             face = frames.faces[number := frames.number(row.integer("face"))]
-            aus = [face.checked_au(row["au"])] if row["au"] else _aus(face, number, rows)
+            aus = [face.checked_au(row["au"])] if row["au"] else editable_aus(face, number, rows)
             for au in aus:
                 rows[number, au].append(row)
     for (number, au), own in rows.items():
         with problems.at(path):
             labels[number, au] = _table_segments(replace(table, rows=own), frames, number, au)
     Problems(dict.fromkeys(problems)).raise_any()
-    result = _with_labels(frames, labels, path)
-    return replace(result, notes=tuple(_ignored_edits(result, labels, path)))
+    return labels
 
 
 def _table_segments(table: Table, frames: StoredResult, face: int, au: str) -> list[Segment]:
@@ -173,12 +160,6 @@ def _ignored_edits(result: StoredResult, labels: Labels, path: Path) -> Iterator
                 )
 
 
-def _aus(face: StoredFace, number: int, labelled: Iterable[tuple[int, str]]) -> list[str]:
-    """A face's editable AUs: the model's, and then those that only labels or marks name."""
-    named = {*face.reviewed, *(au for n, au in labelled if n == number)}
-    return [*face.editable, *sort_aus(named - set(face.estimates))]
-
-
 def _elan_labels(frames: StoredResult, path: Path) -> Labels:
     labels, problems = dict[tuple[int, str], list[Segment]](), Problems()
     for number, face in frames.faces.items():
@@ -203,86 +184,3 @@ def _merged_segments(coding: Coding, au: str) -> Iterator[Segment]:
         else:
             merged.append(segment)
     yield from merged
-
-
-def _with_labels(frames: StoredResult, labels: Labels, path: Path) -> StoredResult:
-    faces, edges = {}, frame_edges(frames.time_s)
-    for number, face in frames.faces.items():
-        own = {au: labels.get((number, au), ()) for au in _aus(face, number, labels)}
-        faces[number] = _with_combinations(_labelled_face(face, own, edges, path))
-    return replace(frames, faces=faces)
-
-
-def _labelled_face(
-    face: StoredFace, labels: Mapping[str, Sequence[Segment]], edges: Times, path: Path
-) -> StoredFace:
-    estimates, unknown, length = dict(face.estimates), {}, len(face.boxes)
-    grades: dict[tuple[str, Event], Level] = {}
-    reviewed = {au: face.reviewed.get(au, np.zeros(length, bool)) for au in labels}
-    scored = np.any([estimate.observed for estimate in face.estimates.values()], 0)
-    for au, segments in labels.items():
-        unknown[au] = [segment for segment in segments if segment.phase == Phase.UNKNOWN]
-        known = np.ones(length, bool)
-        for segment in unknown[au]:
-            known[segment.start : segment.end + 1] = False
-        shown = (s for s in segments if known[s.start : s.end + 1].any())
-        events = {_event(parts): parts for parts in _group_into_events(shown, edges)}
-        if model := face.estimates.get(au):
-            score = np.where(known, model.score, np.nan)
-            estimates[au] = replace(model, score=score, events=tuple(events))
-        else:
-            estimates[au] = _added_estimate(tuple(events), reviewed[au], scored & known)
-        for event, parts in events.items():
-            grades[au, event] = max(part.level for part in parts)
-            lacks_apex = event.apex is None and parts[0].phase != Phase.ACTIVE
-            if lacks_apex and not any(is_truncated(event, estimates[au].observed)):
-                raise InputError(
-                    f"{path}: the {parts[0].phase.name.lower()} of {au} at"
-                    f" {edges[event.start]:.2f} s has no apex; add one, or delete it"
-                )
-    added = tuple(au for au in labels if au not in face.estimates)
-    return StoredFace(face.boxes, estimates, grades, unknown, reviewed, added, face.combined)
-
-
-def _added_estimate(events: tuple[Event, ...], reviewed: Mask, visible: Mask) -> Estimate:
-    """An AU that the model lacks. Where nobody has looked for it, it is not known to be absent."""
-    coded, missing = reviewed.copy(), np.full(len(reviewed), np.nan)
-    for event in events:
-        # Whoever placed its ends saw the frames beside them, so the event is not truncated.
-        coded[max(event.start - 1, 0) : event.end + 2] = True
-    return Estimate(missing, events, missing, coded=coded & visible)
-
-
-def _with_combinations(face: StoredFace) -> StoredFace:
-    estimates = {au: combine(au, face.estimates) for au in face.combined}
-    grades = {(au, e): Level.UNGRADED for au, own in estimates.items() for e in own.events}
-    reviewed = {au: np.all([face.reviewed[p] for p in split_target(au)], 0) for au in estimates}
-    return replace(
-        face,
-        estimates={**face.estimates, **estimates},
-        grades={**face.grades, **grades},
-        unknown={**face.unknown, **dict.fromkeys(estimates, ())},
-        reviewed={**face.reviewed, **reviewed},
-    )
-
-
-def _group_into_events(segments: Iterable[Segment], edges: Times) -> Iterator[list[Segment]]:
-    """Group segments into events: phases that follow in order, with hardly a gap, are one."""
-    parts: list[Segment] = []
-    for segment in sorted(segments, key=lambda segment: segment.start):
-        if parts and not (
-            parts[-1].phase < segment.phase < Phase.ACTIVE
-            and edges[segment.start] - edges[parts[-1].end + 1] <= _MAX_PHASE_GAP_S
-        ):
-            yield parts
-            parts = []
-        parts.append(segment)
-    if parts:
-        yield parts
-
-
-def _event(parts: list[Segment]) -> Event:
-    """The event that these segments make up. Without an apex, it peaks at the end of its onset."""
-    apexes = [(part.start, part.end) for part in parts if part.phase == Phase.APEX]
-    turn = (parts[0].end, parts[0].end) if len(parts) > 1 else None
-    return Event(parts[0].start, parts[-1].end, apexes[0] if apexes else turn)
