@@ -51,6 +51,7 @@ def test_shell_and_python_examples_run(page, aupt_cli, tmp_path, monkeypatch):
     frame = np.arange(100)
     smile = np.interp(frame, [20, 30, 60, 75], [0, 3, 3, 0])
     scores = pd.DataFrame({"frame": frame + 1, "timestamp": frame / 25, "AU12_r": smile})
+    scores[[f"AU{au:02}_r" for au in (4, 6, 7, 9, 10)]] = 0
     scores.to_csv(tmp_path / "openface.csv", index=False)
     monkeypatch.chdir(tmp_path)
     names = {}
