@@ -12,7 +12,7 @@ defaults:
 aus: null  # [12,45]; AU1+2 is one target. null: the database's usual AUs, or all in the labels
 fps: null  # the model's frame rate. null: the corpus's median
 seed: 0
-unchecked: []  # AUs that `predict` reports only when asked, and then marks
+unchecked: null  # AUs that `predict` reports only on request. null: none, or as --from finds
 
 window: 11  # frames that a descriptor sees, for activation; or auto
 phase_window: ${window}  # the same for onset and offset

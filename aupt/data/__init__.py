@@ -1,4 +1,4 @@
-"""Labelled corpora as Lightning data modules: a manifest, or a database as it is distributed."""
+"""Labelled corpora as Lightning data modules: a manifest, reviewed results, or a database."""
 
 from aupt.data.base import CorpusModule
 from aupt.data.databases.bp4d import Bp4d
@@ -12,6 +12,7 @@ from aupt.data.databases.semaine import Semaine
 from aupt.data.databases.unbc import Unbc
 from aupt.data.folds import Split
 from aupt.data.manifest import ManifestModule
+from aupt.data.results import ResultsModule
 from aupt.data.windows import Batch
 from aupt.formats.clip import Clip
 from aupt.formats.labels import read_labels
@@ -28,6 +29,7 @@ __all__ = [
     "GemepFera",
     "ManifestModule",
     "Mmi",
+    "ResultsModule",
     "Sal",
     "Samm",
     "Semaine",

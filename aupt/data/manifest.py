@@ -30,6 +30,7 @@ class ManifestModule(CorpusModule):
     def find_clips(self, problems: Problems) -> Iterable[Clip]:
         if self.root.is_dir():
             raise InputError(
-                f"{self.root}: this is a folder; give a manifest, or name the database as data=NAME"
+                f"{self.root}: this is a folder; give a manifest, or name the database as"
+                " data=NAME. A folder of results needs its hidden folder .aupt"
             )
         return read_manifest(self.root, labelled=True, fps=self.fps, problems=problems)

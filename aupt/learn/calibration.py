@@ -86,17 +86,52 @@ def fit_logistic(
     ridge = X.new_full((classes, len(design)), penalty)
     ridge[:, -1] = _INTERCEPT_PENALTY
 
-    theta = _minimise(design, target, weights, ridge)
+    theta = _minimise(design, target, weights, ridge, offset=X.new_zeros(1, len(X)))
     weight = theta[:, :-1] * scale
     return Logistic(weight, theta[:, -1] - weight @ mean)
 
 
-def _minimise(design: Tensor, target: Tensor, weights: Tensor, ridge: Tensor) -> Tensor:
+@torch.no_grad()
+def fit_residual(
+    X: Tensor, y: Tensor, log_odds: Tensor, weights: Tensor, deviations: Tensor
+) -> Tensor:
+    """Fit a linear term to add to another model's log-odds: a logistic regression with an offset.
+
+    The coefficients have Gaussian priors around 0, so little evidence changes the model little.
+
+    Args:
+        X: Features (N, D).
+        y: (N,) whether each row is positive.
+        log_odds: (N,) what the other model says.
+        weights: (N,) how many independent observations each row is worth.
+        deviations: (D + 1,) the standard deviations of the priors. The last is the intercept's.
+
+    Returns:
+        (D + 1,) the most probable coefficients, and then the intercept.
+
+    Example:
+        >>> X, y = torch.tensor([[-1.0], [1.0]]), torch.tensor([False, True])
+        >>> round(float(fit_residual(X, y, torch.zeros(2), torch.ones(2), torch.ones(2))[0]), 2)
+        0.67
+    """
+    check_shapes(X=(X, "ND"), y=(y, "N"), log_odds=(log_odds, "N"), weights=(weights, "N"))
+    check_finite(X=X, log_odds=log_odds)
+    design = torch.cat([X.double().T, X.new_ones(1, len(X))])
+    offset = torch.stack([torch.zeros_like(log_odds), log_odds]).double()
+    # Each of the two classes takes half of a coefficient.
+    ridge = (2 / deviations.double().square()).expand(2, -1)
+    return _minimise(design, torch.stack([~y, y]), weights.double(), ridge, offset).diff(dim=0)[0]
+
+
+def _minimise(
+    design: Tensor, target: Tensor, weights: Tensor, ridge: Tensor, offset: Tensor
+) -> Tensor:
     """Damped Newton steps from the class priors to the coefficients (classes, D + 1)."""
-    chunks = list(zip(*(t.split(_CHUNK, -1) for t in (design, target, weights)), strict=True))
+    parts = (t.split(_CHUNK, -1) for t in (design, target, weights, offset))
+    chunks = list(zip(*parts, strict=True))
 
     def loss(theta: Tensor) -> Tensor:
-        fit = sum(((theta @ x).log_softmax(0) * t).sum(0) @ w for x, t, w in chunks)
+        fit = sum(((theta @ x + o).log_softmax(0) * t).sum(0) @ w for x, t, w, o in chunks)
         return (ridge * theta.square()).sum() / 2 - fit
 
     theta = torch.zeros_like(ridge)
@@ -105,8 +140,8 @@ def _minimise(design: Tensor, target: Tensor, weights: Tensor, ridge: Tensor) ->
     current = loss(theta)
     for _ in range(100):
         gradient, hessian = ridge * theta, ridge.flatten().diag()
-        for x, t, w in chunks:
-            p = (theta @ x).softmax(0)
+        for x, t, w, o in chunks:
+            p = (theta @ x + o).softmax(0)
             gradient += (w * (p - t.double())) @ x.T
             # As the probabilities add up to 1, each pair of classes needs one product.
             blocks = hessian.view(*theta.shape, *theta.shape)

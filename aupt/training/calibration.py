@@ -10,6 +10,7 @@ from torch import Tensor
 from aupt.facs import Phase
 from aupt.learn.calibration import Logistic
 from aupt.model.classifier import Classifier
+from aupt.model.detector import Detector
 from aupt.training.corpus import Corpus
 from aupt.training.examples import ExampleStore
 from aupt.training.settings import Settings
@@ -76,3 +77,9 @@ def with_cut(logistic: Logistic, cut: float) -> Logistic:
     bias = logistic.bias.clone()
     bias[Phase.NEUTRAL] += cut
     return replace(logistic, bias=bias)
+
+
+def with_threshold(detector: Detector, cut: float) -> Detector:
+    """Raise a detector's threshold by ``cut`` in log-odds, in its score and its Markov model."""
+    chain = replace(detector.chain, emission=with_cut(detector.chain.emission, cut))
+    return replace(detector, calibration=with_cut(detector.calibration, cut), chain=chain)

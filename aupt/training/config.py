@@ -35,6 +35,7 @@ _NOT_FOR_A_DATABASE = {
     "test_fold": "every fold is tested",
 }
 """Arguments of a data module that are refused as ``data.NAME``, each with the advice to give."""
+_FOR_ADAPTING = ("data", "aus", "seed", "unchecked", "trainer")
 
 # Whatever `data=` can be, `test_data=` can be too.
 for _option in _DATA.glob("*.yaml"):
@@ -72,6 +73,15 @@ def keys_of(overrides: Sequence[str], among: Collection[str]) -> list[str]:
     """Return the keys of the overrides that set one of these settings, or a part of one."""
     keys = (override.lstrip("+~").partition("=")[0] for override in overrides)
     return [key for key in keys if any(f"{key}.".startswith(f"{name}.") for name in among)]
+
+
+def check_for_adapting(overrides: Sequence[str]) -> None:
+    """Raise ``UsageError`` for a setting that adapting a model would ignore."""
+    if unused := [one for one in overrides if not keys_of([one], among=_FOR_ADAPTING)]:
+        raise UsageError(
+            f"{unused[0]} would have no effect, as an adapted model keeps the features and methods"
+            f" of its base; you can set {', '.join(_FOR_ADAPTING)}"
+        )
 
 
 @contextmanager

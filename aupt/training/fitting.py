@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,7 +10,7 @@ from torch import Tensor
 
 from aupt import __version__
 from aupt.data.clips import TrackedClip
-from aupt.errors import InputError, UsageError
+from aupt.errors import InputError
 from aupt.face.threads import map_in_threads
 from aupt.facs import Phase, Phases, find_events
 from aupt.learn.calibration import fit_logistic
@@ -18,7 +19,7 @@ from aupt.model.closures import CLOSURES
 from aupt.model.detector import Detector, Role
 from aupt.model.model import Model, Provenance
 from aupt.training.bootstrapping import bootstrapped
-from aupt.training.calibration import best_f1_cut, calibration_margins, with_cut
+from aupt.training.calibration import best_f1_cut, calibration_margins, with_threshold
 from aupt.training.corpus import Corpus
 from aupt.training.intensity import differences_from_rest, fit_shape_intensity, mean_shape
 from aupt.training.markov import fit_markov_model
@@ -57,11 +58,11 @@ class ModelFitter:
         self._tasks = _select_tasks(corpus, truth, settings)
         candidates = (replace(t, window=w) for t in self._tasks for w in settings.windows(t.role))
         self._examples = store_for(corpus, candidates, settings)
-        self._missing = {clip.clip.name: clip for clip in corpus.clips}
+        self._clips = {clip.clip.name: clip for clip in corpus.clips}
 
     def add(self, clips: Sequence[TrackedClip]) -> None:
         """Filter some of the training clips, and keep the features of their selected frames."""
-        map_in_threads(self._examples.add, [self._missing.pop(clip.clip.name) for clip in clips])
+        map_in_threads(self._examples.add, [self._clips[clip.clip.name] for clip in clips])
 
     @property
     def training_frames(self) -> dict[str, int]:
@@ -71,9 +72,6 @@ class ModelFitter:
     def fit(self) -> Model:
         """Tune and fit the classifiers, then each AU's calibration, Markov model and intensity."""
         corpus, settings = self._corpus, self._settings
-        if self._missing:
-            left_out = len(self._missing)
-            raise UsageError(f"an AUModule needs a whole epoch, but {left_out} clips were left out")
         with self._examples as store:
             tasks = tune(corpus, store, self._tasks, settings)
             classifiers = fit_tasks(store, tasks, settings)
@@ -88,13 +86,14 @@ class ModelFitter:
                 detector = replace(detector, phases="movement")
             detectors.append(detector)
         fps, features = corpus.space.fps, corpus.space.settings
+        recorded = {key: value for key, value in asdict(settings).items() if key not in _PRIVATE}
         return Model(
             fps,
             features,
             mean,
             tuple(detectors),
-            settings.unchecked,
-            self._provenance(),
+            settings.unchecked or (),
+            provenance_of(corpus, self._aus, self._name, recorded),
             self._probe,
         )
 
@@ -105,17 +104,21 @@ class ModelFitter:
             return True  # Only the movement can tell these two apart.
         return movement_times_better(self._corpus, detector, margins, differences)
 
-    def _provenance(self) -> Provenance:
-        codings, settings = [clip.coding for clip in self._corpus.clips], asdict(self._settings)
-        return Provenance(
-            aupt_version=__version__,
-            corpus=self._name,
-            subjects=len(set(self._corpus.subjects)),
-            clips=len(codings),
-            frames=sum(coding.length for coding in codings),
-            events={au: sum(len(find_events(c.phases(au))) for c in codings) for au in self._aus},
-            settings={key: value for key, value in settings.items() if key not in _PRIVATE},
-        )
+
+def provenance_of(
+    corpus: Corpus, aus: Sequence[str], name: str, settings: dict[str, Any]
+) -> Provenance:
+    """Describe what a model learned these AUs from. ``name`` is what the corpus is called."""
+    codings = [clip.coding for clip in corpus.clips]
+    return Provenance(
+        aupt_version=__version__,
+        corpus=name,
+        subjects=len(set(corpus.subjects)),
+        clips=len(codings),
+        frames=sum(coding.length for coding in codings),
+        events={au: sum(len(find_events(c.phases(au))) for c in codings) for au in aus},
+        settings=settings,
+    )
 
 
 def _detector(
@@ -134,19 +137,18 @@ def _detector(
     states = torch.from_numpy(phases).to(margins.device)
     known = states != Phase.UNKNOWN
     calibration = fit_logistic(margins[:, :1], (states > 0).long(), 2, known)
-    chain = fit_markov_model(margins, phases, corpus.runs, settings.markov)
-    if settings.threshold == "f1":
-        cut = best_f1_cut(calibration(margins[known, :1].double()).diff()[:, 0], states[known] > 0)
-        calibration = with_cut(calibration, cut)
-        chain = replace(chain, emission=with_cut(chain.emission, cut))
-    return Detector(
+    detector = Detector(
         au=au,
         phases="learned" if len(classifiers) > 1 else "from_score",
         classifiers=classifiers,
         calibration=calibration,
-        chain=chain,
+        chain=fit_markov_model(margins, phases, corpus.runs, settings.markov),
         gauge=fit_shape_intensity(corpus, au, differences, settings.intensity),
     )
+    if settings.threshold == "f1":
+        cut = best_f1_cut(detector.log_odds(margins[known]), states[known] > 0)
+        return with_threshold(detector, cut)
+    return detector
 
 
 def _select_tasks(corpus: Corpus, truth: Mapping[str, Phases], settings: Settings) -> list[Task]:

@@ -42,7 +42,7 @@ def fit_shape_intensity(
     rows = np.union1d(*(_spread(np.flatnonzero(active & m)) for m in (levels > -1, levels == -1)))
     projection = _projection(region_of(au), settings.guided)
     if signals := corpus.space.signals:
-        own = torch.eye(len(signals))[:, [signals.index(au)]]
+        own = torch.eye(len(signals))[:, [signal == au for signal in signals]]
         projection = torch.block_diag(projection, own.double())
     projection = projection.to(differences.device)
 

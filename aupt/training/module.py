@@ -22,7 +22,8 @@ from aupt.pipeline.feature_space import FeatureSpace
 from aupt.pipeline.settings import FeatureSettings
 from aupt.report.evaluation import TestedClip
 from aupt.report.result import FaceResult, Result
-from aupt.training.config import keys_of, load_settings
+from aupt.training.adaptation import ModelAdapter
+from aupt.training.config import check_for_adapting, keys_of, load_settings
 from aupt.training.corpus import Corpus
 from aupt.training.fitting import ModelFitter
 from aupt.training.settings import Settings
@@ -42,6 +43,7 @@ class AUModule(ChunkConsumer):
     Args:
         overrides: The settings of ``aupt train``, as ``["window=15", "aus=[12]"]``.
         model: A finished model to test or predict with: "starter", a file, or a ``Model``.
+        base: Such a model for ``fit`` to adapt, instead of starting from nothing.
 
     Attributes:
         model: What ``fit`` has made. ``aupt.predict`` takes it, and ``save`` writes it to a file.
@@ -61,15 +63,19 @@ class AUModule(ChunkConsumer):
         self,
         overrides: Sequence[str] | Settings = (),
         model: str | os.PathLike[str] | Model | None = None,
+        base: str | os.PathLike[str] | Model | None = None,
     ) -> None:
         super().__init__()
         self.automatic_optimization = False
         if not isinstance(overrides, Settings):
             if others := keys_of(overrides, among=_NOT_THE_MODULES):
                 raise UsageError(f"{others[0]} is for the data module or the Trainer to set")
+            if base is not None:
+                check_for_adapting(overrides)
             self.save_hyperparameters({"overrides": list(overrides)})
         self.settings = overrides if isinstance(overrides, Settings) else load_settings(overrides)
         self.model = None if model is None else open_model(model)
+        self.base = None if base is None else open_model(base)
         self.training_frames: dict[str, int] = {}
         """For each AU, how many frames trained its activation in the last ``fit``."""
         self.tested: list[TestedClip] = []
@@ -81,13 +87,16 @@ class AUModule(ChunkConsumer):
         self._fitted().save(path)
 
     def stream_settings(self) -> tuple[FeatureSettings, float | None]:
-        if self.trainer.state.fn == "fit":
-            return self.settings.features, self.settings.fps
-        return self._fitted().features, self._fitted().fps
+        source = (self.base or self.settings) if self.trainer.state.fn == "fit" else self._fitted()
+        return source.features, source.fps
 
     def setup(self, stage: str) -> None:
         if self.trainer.world_size > 1:
             raise UsageError("an AUModule runs on one device; give the Trainer devices=1")
+        if self.trainer.precision != "32-true":
+            raise UsageError(
+                f'an AUModule has its own precision; leave out precision="{self.trainer.precision}"'
+            )
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         """It optimises nothing. Lightning counts its steps, and saves no checkpoint at step 0."""
@@ -98,18 +107,29 @@ class AUModule(ChunkConsumer):
     def on_train_start(self) -> None:
         """Select the frames to learn from. That needs the labels of all training clips."""
         clips, data = self.trainer.train_dataloader.dataset, self._data  # type: ignore[union-attr]
-        aus = learnable_aus(data, {"": clips}, self.settings.aus)
-        space = FeatureSpace(self.settings.features, clips[0].fps, self.device)
+        aus = learnable_aus(data, {"": clips}, self.settings.aus, self.base)
         self._trained_on = {(data.root, clip.subject) for clip in clips}
-        self._fitter = ModelFitter(Corpus(clips, space), aus, self.settings, data.root.name)
+        self._fitter: ModelFitter | ModelAdapter
+        if self.base:
+            base, name = self.base.to(self.device), data.root.name
+            self._fitter = ModelAdapter(base, clips, aus, self.settings, name, data.progress)
+        else:
+            space = FeatureSpace(self.settings.features, clips[0].fps, self.device)
+            self._fitter = ModelFitter(Corpus(clips, space), aus, self.settings, data.root.name)
+        self._unseen = len(clips)
 
     def training_step(self, clips: list[TrackedClip]) -> None:
         """Filter some clips, and keep the features of their selected frames."""
         self._fitter.add(clips)
+        self._unseen -= len(clips)
         self.optimizers().step()  # type: ignore[union-attr]
 
     def on_train_epoch_end(self) -> None:
         """Tune and fit the classifiers, and calibrate them in a second pass over the clips."""
+        if self._unseen:
+            raise UsageError(
+                f"an AUModule needs a whole epoch, but {self._unseen} clips were left out"
+            )
         self.model, self.training_frames = self._fitter.fit(), self._fitter.training_frames
         for au, frames in self.training_frames.items():
             self.log(f"train/{au}/frames", float(frames))

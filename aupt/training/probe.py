@@ -18,7 +18,7 @@ from aupt.training.corpus import Corpus
 from aupt.training.settings import Settings
 
 _FOLDS = 4
-_LEAST_SUBJECTS = 10
+LEAST_SUBJECTS = 10
 """From fewer, the embedding teaches who they are more than what they do, so it is not read."""
 _STEP_S = 0.08
 _MAX_ROWS = 20_000
@@ -39,7 +39,7 @@ def fit_probe(corpus: Corpus, aus: Sequence[str], settings: Settings) -> tuple[P
         without its subject, so that the classifiers learn how far to trust them on new people.
     """
     rows, device = _chosen_rows(corpus), corpus.space.device
-    embedded = settings.features.probe == "mesh" and len(set(corpus.subjects)) >= _LEAST_SUBJECTS
+    embedded = settings.features.probe == "mesh" and len(set(corpus.subjects)) >= LEAST_SUBJECTS
     shapes, inputs = _inputs(corpus, rows, embedded)
     low, high = (
         torch.from_numpy(np.stack(bounds, 1)[rows]).to(device, torch.float32)
@@ -101,14 +101,14 @@ def _bounds(corpus: Corpus, au: str) -> tuple[NDArray[np.float64], NDArray[np.fl
     # Three levels cover -2/3 to 8/3, so A to E lie at the middles of its fifths.
     graded = _WEAKEST + (1 - _WEAKEST) * (level + 2 / 3) / (10 / 3)
     # An ungraded action may have any strength.
-    ramp = _ramp(phases, corpus.runs)
+    ramp = peak_share(phases, corpus.runs)
     low, high = np.where(level > -1, graded, 0.5) * ramp, np.where(level > -1, graded, 1) * ramp
     low[phases == Phase.NEUTRAL], high[phases == Phase.NEUTRAL] = -_NEUTRAL_SLACK, 0
     low[phases == Phase.UNKNOWN] = high[phases == Phase.UNKNOWN] = np.nan
     return low, high
 
 
-def _ramp(phases: Phases, run: NDArray[np.int64]) -> NDArray[np.float64]:
+def peak_share(phases: Phases, run: NDArray[np.int64]) -> NDArray[np.float64]:
     """Return each row's share of its event's peak, if onsets and offsets are straight lines."""
     share = np.ones(len(phases))
     for first, last in runs(run * len(Phase) + phases):

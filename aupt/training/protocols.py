@@ -15,6 +15,7 @@ from aupt.errors import InputError
 from aupt.model.model import Model
 from aupt.report.evaluation import Evaluation
 from aupt.training.module import AUModule
+from aupt.training.probe import LEAST_SUBJECTS
 from aupt.training.settings import Settings
 from aupt.training.targets import labelled_aus, learnable_aus
 from aupt.training.trainer import quiet_trainer
@@ -58,10 +59,20 @@ class Protocol:
         return Evaluation(self.description, tested, models, frames, all_clips, settings.seed)
 
 
-def train_on_all(data: CorpusModule, settings: Settings, device: torch.device) -> Model:
-    """Fit one model to every subject of a corpus."""
-    aus = learnable_aus(data, {"": data.labelled}, settings.aus)
-    module = AUModule(replace(settings, aus=aus))
+def train_on_all(
+    data: CorpusModule, settings: Settings, device: torch.device, base: Model | None = None
+) -> Model:
+    """Fit one model to every subject of a corpus, from nothing or by adapting ``base``."""
+    if base:
+        data.tracking = base.features.tracking
+    aus = learnable_aus(data, {"": data.labelled}, settings.aus, base)
+    if not base and (people := len({clip.subject for clip in data.labelled})) < LEAST_SUBJECTS:
+        data.progress.note(
+            f"Warning: a model that learns from nothing needs {LEAST_SUBJECTS} people or more to"
+            f" work on others, and {data.root.name} has {people}. To build on the starter model"
+            " instead, add --from starter"
+        )
+    module = AUModule(replace(settings, aus=aus), base=base)
     with quiet_trainer(device, data.progress, "All subjects") as trainer:
         trainer.fit(module, datamodule=data.with_split())
     assert module.model

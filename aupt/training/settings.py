@@ -113,7 +113,7 @@ class Settings:
     aus: Targets | None
     fps: Annotated[float, Field(gt=0, le=MAX_FPS)] | None
     seed: Annotated[int, Field(ge=0, lt=2**32)]
-    unchecked: Targets
+    unchecked: Targets | None
     window: Window | Auto
     phase_window: Window | Auto
     regions: bool
