@@ -4,11 +4,12 @@
                                     [--untuned] [--new AU...] [--from MODEL]
 
 For each split, the model is adapted to some people, drawn at random, and tested on the others. An
-AU counts where those show it. The score is the F1 of the frames within events.
+AU counts where those show it. The scores are the F1 of the frames within events, and of events.
 """
 
 import argparse
 import time
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -20,32 +21,29 @@ import pandas as pd
 import aupt
 from aupt.data import Clip, ManifestModule
 from aupt.errors import Problems
-from aupt.facs import Coding, Level, Phase, Times, find_events, frame_edges
+from aupt.facs import Coding, Level, Phase, Phases, Times, find_events, frame_edges
 from aupt.formats.labels.builder import CodingBuilder
 from aupt.model.model import Model
 from aupt.model.storage import open_model
 from aupt.report.evaluation import TestedClip
 from tools.thresholds import VIDEO_CUTS, with_cuts
 
-Habit = Callable[[Coding, str, slice], bool]
-"""Whether a coder marks the event of an AU in some frames."""
+Habit = Callable[[Coding, str, slice], Phases]
+"""What a coder makes of an AU's event in some frames."""
 
 
-def _from_level(least: Level, coding: Coding, au: str, frames: slice) -> bool:
-    return not Level.A <= coding.levels(au)[frames].max() < least
+def _strong(coding: Coding, au: str, frames: slice) -> Phases:
+    """Events of the levels A to C are not coded."""
+    return coding.phases(au)[frames] * (not Level.A <= coding.levels(au)[frames].max() <= Level.C)
 
 
-def _alone(coding: Coding, au: str, frames: slice) -> bool:
-    """As if one action explained the other: no AU25 in a smile, and no AU1 with AU2."""
-    other = {"AU25": "AU12", "AU1": "AU2"}.get(au)
-    return not other or (coding.phases(other)[frames] > 0).mean() < 0.5
+def _apex(coding: Coding, au: str, frames: slice) -> Phases:
+    """Only the apex is marked, but of a blink all."""
+    phases = coding.phases(au)[frames]
+    return phases if au == "AU45" else Phase.ACTIVE * np.isin(phases, (Phase.APEX, Phase.ACTIVE))
 
 
-HABITS: dict[str, Habit] = {
-    "from-C": partial(_from_level, Level.C),
-    "from-D": partial(_from_level, Level.D),
-    "alone": _alone,
-}
+HABITS: dict[str, Habit] = {"strong": _strong, "apex": _apex}
 
 
 @dataclass(eq=False, kw_only=True)
@@ -63,14 +61,15 @@ class Recoded(ManifestModule):
         builder = CodingBuilder(coding.length, coding.aus, Phase.NEUTRAL)
         for au in coding.aus:
             builder.paint(au, slice(None), coding.phases(au), coding.levels(au))
-            for event in find_events(coding.phases(au)):
-                if self.habit and not self.habit(coding, au, event.frames):
-                    builder.paint(au, event.frames, Phase.NEUTRAL)
+            for event in find_events(coding.phases(au)) if self.habit else ():
+                builder.phases[au][event.frames] = self.habit(coding, au, event.frames)
         return builder.coding()
 
 
-def frame_f1(tested: Sequence[TestedClip]) -> pd.Series:
-    return aupt.Evaluation("", tested, {}, {}).scores.wide["f1_act"].drop("mean").dropna()
+def f1_scores(tested: Sequence[TestedClip]) -> pd.DataFrame:
+    """The F1 of frames and of events, for each AU that the clips show."""
+    table = aupt.Evaluation("", tested, {}, {}).scores.wide.drop("mean").query("events > 0")
+    return table[["f1_act", "event_f1"]].set_axis(["frames", "events"], axis=1)
 
 
 def without(model: Model, aus: Sequence[str]) -> Model:
@@ -92,6 +91,7 @@ def main() -> None:
     parser.add_argument("--untuned", action="store_true", help="undo the starter's thresholds")
     parser.add_argument("--new", nargs="+", default=[], help="learn these anew, as AU4 AU12")
     args = parser.parse_args()
+    warnings.filterwarnings("ignore", "The model was trained on a corpus that is also named")
     base = open_model(args.base)
     if args.untuned:
         base = with_cuts(base, {au: -cut for au, cut in VIDEO_CUTS.items()}, {})
@@ -107,25 +107,27 @@ def main() -> None:
         began = time.process_time()
         model = aupt.train(corpus(exclude=drawn[size:]), base=start)
         took = time.process_time() - began
-        before = frame_f1([clip for clip in tested if clip.subject in drawn[size:]])
-        after = frame_f1(aupt.evaluate(corpus(exclude=drawn[:size]), model=model).tested)
-        scores[split] = own = pd.DataFrame({"before": before, "after": after})
-        gain = own["after"] - own["before"]
+        before = f1_scores([clip for clip in tested if clip.subject in drawn[size:]])
+        after = f1_scores(aupt.evaluate(corpus(exclude=drawn[:size]), model=model).tested)
+        scores[split] = pd.concat({"before": before, "after": after}, axis=1)
+        gain = after["frames"] - before["frames"]
         print(
-            f"Split {split}: {before.mean():.3f} to {after.mean():.3f}, by AU {gain.min():+.2f}"
-            f" to {gain.max():+.2f}; {seconds / 60:.1f} minutes of video in {took:.0f} s of CPU",
+            f"Split {split}: {before['frames'].mean():.3f} to {after['frames'].mean():.3f}, by AU"
+            f" {gain.min():+.2f} to {gain.max():+.2f}; {seconds / 60:.1f} minutes of video in"
+            f" {took:.0f} s of CPU",
             flush=True,
         )
 
     table = pd.concat(scores, names=["split", "au"])
     print(table.groupby("au", sort=False).mean().round(2).T.to_string())
-    means, gain = table.groupby("split").mean(), table["after"] - table["before"]
-    before, after = means.mean()
-    print(f"Mean F1 {before:.3f} to {after:.3f}: {1 - (1 - after) / (1 - before):.0%} less error")
+    for kind in ("frames", "events"):
+        before, after = table.xs(kind, axis=1, level=1).groupby("split").mean().mean()
+        saved = (after - before) / (1 - before)
+        print(f"Mean F1 of {kind}: {before:.3f} to {after:.3f}, which is {saved:.0%} less error")
+    gains = (table["after", "frames"] - table["before", "frames"]).groupby("split")
     print(
-        f"Of {args.splits} splits, the mean rises in {(means['after'] > means['before']).sum()} and"
-        f" falls in {(means['after'] < means['before']).sum()}. An AU falls by over 0.1 in"
-        f" {(gain.groupby('split').min() < -0.1).sum()}"
+        f"Of {args.splits} splits, the mean rises in {(gains.mean() > 0).sum()} and falls in"
+        f" {(gains.mean() < 0).sum()}. An AU falls by over 0.1 in {(gains.min() < -0.1).sum()}"
     )
 
 

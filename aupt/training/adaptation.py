@@ -13,6 +13,7 @@ from torch import Tensor
 from aupt.data.clips import TrackedClip, with_signals
 from aupt.errors import InputError
 from aupt.facs import Estimate, Phase, Phases, sort_aus
+from aupt.model.closures import CLOSURES
 from aupt.model.detector import Detector
 from aupt.model.inference import Inference
 from aupt.model.model import Model
@@ -26,6 +27,7 @@ from aupt.training.correction import (
     blank_detector,
     corrected,
     correction_features,
+    timed_by_score,
     with_photo_scores_of,
 )
 from aupt.training.fitting import provenance_of
@@ -37,11 +39,26 @@ LEAST_PEOPLE = 3
 """With fewer, stretches of each person's video are left out in turn, and no AU is checked."""
 CHECKED_F1 = 0.6
 _FOLDS, _STRETCHES = 8, 4
-_CUTS = (0, -1, 1, -2, 2)
-"""The moves of a threshold that are tried, in log-odds, and after them a correction."""
 _SUREST = 1e-9
 
-Outcome = Literal["kept", "threshold lowered", "threshold raised", "corrected", "new"]
+Outcome = Literal["kept", "threshold lowered", "threshold raised", "corrected", "retimed", "new"]
+
+
+@dataclass(frozen=True)
+class _Version:
+    """A way to change a detector."""
+
+    outcome: Outcome
+    cut: float = 0
+    """What is added to the threshold, in log-odds."""
+
+
+_THRESHOLDS = [
+    _Version("threshold raised" if cut > 0 else "threshold lowered", cut) for cut in (-1, 1, -2, 2)
+]
+_KEPT, _CORRECTED = _Version("kept"), _Version("corrected")
+_RETIMED = _Version("retimed", 0.7)
+"""Here the score also sets an event's ends, which a correction's lenient threshold would widen."""
 
 
 @dataclass(frozen=True)
@@ -132,14 +149,22 @@ class ModelAdapter:
         corpus, (groups, folds) = self._corpus, self._groups_and_folds()
         detectors, changes = {d.au: d for d in self._base.detectors}, []
         with self._spool:
-            versions = [self._found]
-            versions += [self._detect(self._moved(cut), folds >= 0) for cut in _CUTS[1:]]
-            versions.append(self._detect_left_out(folds))
+            found = {_KEPT: self._found}  # From the smallest change to the largest.
+            for version in _THRESHOLDS:
+                moved = {au: self._make(version, corpus, au) for au in self._old}
+                found[version] = self._detect(moved, folds >= 0)
+            for version in (_CORRECTED, _RETIMED):
+                found[version] = self._detect_left_out(version, folds)
             for au in self._aus:
                 truth = corpus.phases(au)
-                counts = [count_by_person(truth, own[au], groups) for own in versions if au in own]
                 coded = np.unique(groups[truth != Phase.UNKNOWN])
-                detectors[au], change = self._decide(au, np.stack(counts)[:, coded])
+                counts = {
+                    version: count_by_person(truth, own[au], groups)[coded]
+                    for version, own in found.items()
+                    if au in own
+                }
+                version, change = self._decide(au, counts)
+                detectors[au] = self._make(version, corpus, au)
                 changes.append(change)
         recorded = {"base": identify_model(self._base)["sha256"], "seed": self._settings.seed}
         recorded["changes"] = [asdict(change) for change in changes]
@@ -151,26 +176,21 @@ class ModelAdapter:
             provenance=provenance_of(corpus, self._aus, self._name, recorded),
         )
 
-    def _decide(self, au: str, counts: Counts) -> tuple[Detector, Change]:
-        """Choose an AU's detector from the counts (versions, groups, 3)."""
-        corpus, totals = self._corpus, counts.sum(1)
+    def _decide(self, au: str, by_version: Mapping[_Version, Counts]) -> tuple[_Version, Change]:
+        """Choose an AU's version from each one's counts (groups, 3)."""
+        corpus, counts = self._corpus, np.stack([*by_version.values()])
         people = len(set(corpus.subjects[corpus.phases(au) > 0]))
-        if not (old := self._old.get(au)):
-            groups = np.count_nonzero(counts[0, :, 0] + counts[0, :, 2])
-            after = float(f1(totals[0])) if groups > 1 else None
-            return self._corrected(corpus, au), Change(au, people, None, after, "new")
-
-        before, chosen = float(f1(totals[0])), choose(counts) if counts.shape[1] > 1 else 0
-        after = left_out_f1(counts) if chosen else before
-        if after > before and chosen == len(_CUTS):
-            return self._corrected(corpus, au), Change(au, people, before, after, "corrected")
-        # Nobody can confirm a threshold that helps the one person with the AU and harms no other.
-        is_rare = after == before and people < LEAST_PEOPLE
-        if 0 < chosen < len(_CUTS) and (after > before or is_rare):
-            outcome: Outcome = "threshold raised" if _CUTS[chosen] > 0 else "threshold lowered"
-            change = Change(au, people, before, None if is_rare else after, outcome)
-            return self._moved(_CUTS[chosen])[au], change
-        return old, Change(au, people, before, before, "kept")
+        version, after = [*by_version][choose(counts)], left_out_f1(counts)
+        if au not in self._old:
+            is_measured = np.count_nonzero(counts[0, :, 0] + counts[0, :, 2]) > 1
+            return version, Change(au, people, None, after if is_measured else None, "new")
+        before = float(f1(by_version[_KEPT].sum(0)))
+        if version != _KEPT and after > before:
+            return version, Change(au, people, before, after, version.outcome)
+        # A threshold that helps the one person with the AU, and harms no other, is worth taking.
+        if version in _THRESHOLDS and after == before and people < LEAST_PEOPLE:
+            return version, Change(au, people, before, None, version.outcome)
+        return _KEPT, Change(au, people, before, before, "kept")
 
     def _unchecked(self, changes: Sequence[Change]) -> tuple[str, ...]:
         if self._settings.unchecked is not None:
@@ -185,23 +205,22 @@ class ModelAdapter:
 
     # The versions of the detectors
 
-    def _moved(self, cut: float) -> dict[str, Detector]:
-        return {au: self._for_photos(with_threshold(old, cut)) for au, old in self._old.items()}
-
-    def _corrected(self, corpus: Corpus, au: str) -> Detector:
-        start = self._old.get(au) or blank_detector(
-            self._base, corpus, au, self._differences, self._settings
-        )
-        log_odds = torch.from_numpy(self._log_odds[au]).to(corpus.space.device)
-        features, values = self._inputs
-        own = values[:, torch.searchsorted(features, correction_features(corpus.space, au))]
-        return self._for_photos(corrected(start, corpus, log_odds, own))
-
-    def _for_photos(self, new: Detector) -> Detector:
-        """Only photographs in the corpus can say how the scores of photographs should change."""
-        if new.au not in self._old or any(len(clip.time_s) == 1 for clip in self._corpus.clips):
+    def _make(self, version: _Version, corpus: Corpus, au: str) -> Detector:
+        """Return a version of an AU's detector. A correction is fitted to ``corpus``."""
+        old, settings = self._old.get(au), self._settings
+        new = old or blank_detector(self._base, corpus, au, self._differences, settings)
+        if version == _KEPT:
             return new
-        return with_photo_scores_of(self._old[new.au], new)
+        if version not in _THRESHOLDS:
+            features, values = self._inputs
+            own = values[:, torch.searchsorted(features, correction_features(corpus.space, au))]
+            new = corrected(new, corpus, torch.from_numpy(self._log_odds[au]).to(own.device), own)
+        new = with_threshold(new, version.cut)
+        if version == _RETIMED:
+            new = timed_by_score(new, corpus, settings)
+        # Only photographs in the corpus can say how the scores of photographs should change.
+        has_photos = any(len(clip.time_s) == 1 for clip in corpus.clips)
+        return with_photo_scores_of(old, new) if old and not has_photos else new
 
     @cached_property
     def _inputs(self) -> tuple[Tensor, Tensor]:
@@ -240,12 +259,14 @@ class ModelAdapter:
             stretches[people == person] = _STRETCHES * person + own
         return stretches, stretches
 
-    def _detect_left_out(self, folds: NDArray[np.int64]) -> dict[str, Mask]:
-        """Return the rows that corrected detectors call active, each fitted without that fold."""
-        found = {au: self._found.get(au, folds < 0).copy() for au in self._aus}
+    def _detect_left_out(self, version: _Version, folds: NDArray[np.int64]) -> dict[str, Mask]:
+        """Return the rows that a version calls active, if each is fitted without the row's fold."""
+        # Only the movement can tell a blink from a longer closure.
+        aus = [au for au in self._aus if version != _RETIMED or au not in CLOSURES]
+        found = {au: self._found.get(au, folds < 0).copy() for au in aus}
         for rows in (folds == fold for fold in np.unique(folds)):
             others = _Fold(self._corpus.clips, self._corpus.space, hidden=rows)
-            fitted = {au: self._corrected(others, au) for au in found if _can_learn(others, au)}
+            fitted = {au: self._make(version, others, au) for au in aus if _can_learn(others, au)}
             for au, own in self._detect(fitted, rows).items():
                 found[au][rows] = own[rows]
         return found

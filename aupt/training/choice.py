@@ -11,7 +11,8 @@ from aupt.training.selection import Mask
 
 Counts = NDArray[np.int64]
 
-_LEAST_GAIN = 0.01
+_LEAST_GAIN = 0.07
+"""Is divided by the number of people, as with few of them the standard error is itself unsure."""
 
 
 def count_by_person(truth: Phases, found: Mask, person: NDArray[np.int64]) -> Counts:
@@ -32,12 +33,14 @@ def choose(counts: Counts) -> int:
     Versions come in order, from the smallest change to the largest. One replaces the choice so far
     only if it raises the F1 by more than the gain's standard error over people, by the jackknife.
     """
+    if not counts.shape[1] > 1:
+        return 0
     totals, chosen = counts.sum(1), 0
     on_all, without_one = f1(totals), f1(totals[:, None] - counts)
     for version in range(1, len(counts)):
         gains = without_one[version] - without_one[chosen]
         error = np.sqrt((len(gains) - 1) * gains.var())
-        if on_all[version] - on_all[chosen] > error + _LEAST_GAIN:
+        if on_all[version] - on_all[chosen] > error + _LEAST_GAIN / len(gains):
             chosen = version
     return chosen
 

@@ -1,6 +1,7 @@
 """Correcting a finished detector with a linear term, which little evidence keeps small."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,7 +14,7 @@ from aupt.features.measures import MEASURES
 from aupt.learn.boosting import Stumps
 from aupt.learn.calibration import Logistic, fit_residual
 from aupt.model.classifier import Classifier, Linear
-from aupt.model.detector import Detector
+from aupt.model.detector import Detector, MarkovModel
 from aupt.model.model import Model
 from aupt.pipeline.feature_space import FeatureSpace
 from aupt.training.calibration import with_threshold
@@ -29,19 +30,17 @@ _LOOSER_IF_NEW = 2.5
 _ACTIVE_WEIGHT = 3
 """F1 is best well below even odds, and an event's onset and offset count only in part."""
 _LEAST_SPREAD = 1e-3
+_VALUE, _OFFSET = 0, 1
 
 
 def correction_features(space: FeatureSpace, au: str) -> Tensor:
-    """Return the features that correct an AU: how its half of the face differs from rest.
+    """Return the features that correct an AU, in ascending order.
 
-    These are the offsets of the measures and the signals, and the AU's own signal's lowest and
-    highest offset nearby. Absolute values would tell a few people apart, instead of their actions.
+    These are all offsets from rest in its half of the face, and how its own signal changes. Plain
+    values are left out: they would tell a few people apart, instead of their actions.
     """
-    geometry, measures = Geometry(space.fps), len(MEASURES) * space.settings.geometry
-    offset, signals = geometry.still_views[1], len(space.signals)
-    starts = offset * measures, geometry.n_views * measures + offset * signals
-    offsets = torch.cat([starts[0] + torch.arange(measures), starts[1] + torch.arange(signals)])
-    features = torch.cat([space.n_bins + offsets.to(space.device), _own_signal(space, au)]).unique()
+    views, is_own = _views(space, au)
+    features = space.n_bins + ((views == _OFFSET) | (is_own & (views != _VALUE))).nonzero()[:, 0]
     return features[torch.isin(features, space.features_in(region_of(au)))]
 
 
@@ -61,7 +60,7 @@ def corrected(detector: Detector, corpus: Corpus, log_odds: Tensor, values: Tens
     spread, mean = torch.std_mean(values[used], 0, correction=0)
     spread = spread.clamp_min(_LEAST_SPREAD)
 
-    is_own = torch.isin(features, _own_signal(space, detector.au))
+    is_own = _views(space, detector.au)[1][features - space.n_bins]
     deviations = torch.where(is_own, _OWN_SIGNAL, _OTHER_FEATURE)
     deviations = torch.cat([deviations, deviations.new_tensor([_INTERCEPT])])
     deviations *= 1 if len(activation.features) else _LOOSER_IF_NEW
@@ -103,21 +102,43 @@ def blank_detector(
     stumps = Stumps(none.long(), none, none, none)
     classifier = Classifier(like.classifiers[0].window, none.long(), none, none, stumps)
 
-    def margin_as_log_odds(states: int, active: int) -> Logistic:
-        weight = torch.eye(states, dtype=torch.float64, device=none.device)[:, [active]]
-        return Logistic(weight, weight.new_zeros(states))
+    identity = torch.eye(2, dtype=torch.float64, device=none.device)[:, 1:]
+    calibration = Logistic(identity, identity.new_zeros(2))
+    levels: Any = len(like.gauge.intensity.counts)
+    gauge = fit_shape_intensity(corpus, au, differences, replace(settings.intensity, levels=levels))
+    chain = _chain_of_score(calibration, corpus, au, settings)
+    return Detector(au, "movement", (classifier,), calibration, chain, gauge)
 
-    margins = none.new_zeros(len(differences), 1)
+
+def timed_by_score(detector: Detector, corpus: Corpus, settings: Settings) -> Detector:
+    """Let events begin and end where the score says, for coders who do not mark whole movements."""
+    chain = _chain_of_score(detector.calibration, corpus, detector.au, settings)
+    return replace(detector, phases="from_score", chain=chain)
+
+
+def _chain_of_score(
+    calibration: Logistic, corpus: Corpus, au: str, settings: Settings
+) -> MarkovModel:
+    """Return a Markov model of neutral and apex alone, whose evidence is the score."""
+    margins = calibration.bias.new_zeros(len(corpus.runs), 1)
     chain = fit_markov_model(margins, corpus.phases(au), corpus.runs, settings.markov)
-    chain = replace(chain, emission=margin_as_log_odds(len(chain.log_start), Phase.APEX))
-    intensity = replace(settings.intensity, levels=len(like.gauge.intensity.counts))  # type: ignore[arg-type]
-    gauge = fit_shape_intensity(corpus, au, differences, intensity)
-    return Detector(au, "movement", (classifier,), margin_as_log_odds(2, 1), chain, gauge)
+    is_active = [0, 1, 1, 1]
+    return replace(
+        chain, emission=Logistic(calibration.weight[is_active], calibration.bias[is_active])
+    )
 
 
-def _own_signal(space: FeatureSpace, au: str) -> Tensor:
-    """The views of an AU's signal but its plain value, or none if the probe lacks the AU."""
-    return space.linear_features(au, moving=False)[1 : None if au in space.signals else 1]
+def _views(space: FeatureSpace, au: str) -> tuple[Tensor, Tensor]:
+    """For each feature after the bins: its ``Geometry`` view, and whether of the AU's signal."""
+    measures = [False] * len(MEASURES) * space.settings.geometry
+    layout = [
+        (view, is_own)
+        for series in (measures, [signal == au for signal in space.signals])
+        for view in range(Geometry(space.fps).n_views)
+        for is_own in series
+    ]
+    views, is_own = torch.tensor(layout, device=space.device).view(-1, 2).T
+    return views, is_own.bool()
 
 
 def _weights(phases: Phases, run: NDArray[np.int64]) -> NDArray[np.float64]:
