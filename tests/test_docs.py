@@ -61,7 +61,8 @@ def test_shell_and_python_examples_run(page, aupt_cli, tmp_path, monkeypatch):
         for words in commands(block) if language == "sh" else ():
             if words[0] == "cache":  # Clearing the tests' shared cache would slow all that follow.
                 monkeypatch.setenv("AUPT_CACHE", str(tmp_path / "cache"))
-            run = aupt_cli(*words, *(QUICK if words[0] in ("train", "evaluate") else ()))
+            from_nothing = words[0] in ("train", "evaluate") and "--from" not in words
+            run = aupt_cli(*words, *(QUICK if from_nothing else ()))
             assert run.status == 0, (words, run.err)
 
 

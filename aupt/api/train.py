@@ -20,8 +20,8 @@ _ONLY_FOR_EVALUATING = ("folds", "protocol", "test_data")
 def train(
     data: Data,
     output: PathLike | None = None,
-    *,
     base: PathLike | Model | None = None,
+    *,
     overrides: Sequence[str] = (),
     progress: bool | Progress = False,
 ) -> Model:

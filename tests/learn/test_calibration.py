@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 import torch
+from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
-from aupt.learn.calibration import Logistic, fit_logistic
+from aupt.learn.calibration import Logistic, fit_logistic, fit_residual
 
 
 def scores(classes, rows=400):
@@ -55,3 +56,17 @@ def test_bad_input_is_named():
         fit_logistic(X / 0, y, classes=3)
     with pytest.raises(ValueError, match=r"bias must have shape \(C=3\)"):
         Logistic(torch.zeros(3, 2), torch.zeros(2))
+
+
+def test_a_residual_has_the_highest_posterior():
+    X, y, weights = scores(2)
+    X = (X - X.mean(0)) / X.std(0)
+    log_odds, deviations = X[:, 0] ** 2 - 1, torch.linspace(0.1, 2, 6).double()
+
+    def cost(theta):
+        z = log_odds.numpy() + X.numpy() @ theta[:-1] + theta[-1]
+        fit = weights.numpy() @ np.logaddexp(0, np.where(y, -z, z))
+        return fit + ((theta / deviations.numpy()) ** 2).sum() / 2
+
+    found = fit_residual(X, y > 0, log_odds, weights, deviations)
+    np.testing.assert_allclose(found, minimize(cost, np.zeros(6)).x, atol=1e-4)

@@ -99,6 +99,8 @@ def test_wrong_use_of_the_module(tmp_path, monkeypatch):
         AUModule(["folds=3"])
     with pytest.raises(aupt.UsageError, match="no model yet"):
         trainer(tmp_path).test(AUModule(), data)
+    with pytest.raises(aupt.UsageError, match='leave out precision="64-true"'):
+        trainer(tmp_path, max_epochs=1, precision="64-true").fit(AUModule(SMILES), data)
     with pytest.raises(aupt.UsageError, match="whole epoch"):
         trainer(tmp_path, max_epochs=1, limit_train_batches=1).fit(AUModule(SMILES), data)
 
