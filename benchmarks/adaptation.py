@@ -43,27 +43,38 @@ def _apex(coding: Coding, au: str, frames: slice) -> Phases:
     return phases if au == "AU45" else Phase.ACTIVE * np.isin(phases, (Phase.APEX, Phase.ACTIVE))
 
 
-HABITS: dict[str, Habit] = {"strong": _strong, "apex": _apex}
+HABITS: dict[str, Habit] = {
+    "none": lambda coding, au, frames: coding.phases(au)[frames],
+    "strong": _strong,
+    "apex": _apex,
+}
 
 
 @dataclass(eq=False, kw_only=True)
 class Recoded(ManifestModule):
     """A manifest's clips as a coder with a habit would have labelled them."""
 
-    habit: Habit | None = None
+    habit: Habit
 
     def find_clips(self, problems: Problems) -> Iterable[Clip]:
         for clip in super().find_clips(problems):
             yield replace(clip, labels=partial(self._recoded, clip))
 
     def _recoded(self, clip: Clip, time_s: Times) -> Coding:
+        assert clip.labels
         coding = clip.labels(time_s)
         builder = CodingBuilder(coding.length, coding.aus, Phase.NEUTRAL)
         for au in coding.aus:
             builder.paint(au, slice(None), coding.phases(au), coding.levels(au))
-            for event in find_events(coding.phases(au)) if self.habit else ():
+            for event in find_events(coding.phases(au)):
                 builder.phases[au][event.frames] = self.habit(coding, au, event.frames)
         return builder.coding()
+
+
+def tested_clips(model: Model, data: Recoded) -> Sequence[TestedClip]:
+    evaluation = aupt.evaluate(data, model=model)
+    assert isinstance(evaluation, aupt.Evaluation)
+    return evaluation.tested
 
 
 def f1_scores(tested: Sequence[TestedClip]) -> pd.DataFrame:
@@ -74,6 +85,7 @@ def f1_scores(tested: Sequence[TestedClip]) -> pd.DataFrame:
 
 def without(model: Model, aus: Sequence[str]) -> Model:
     """The model as if it had never learned some AUs: without their detectors and signals."""
+    assert model.probe
     kept = model.select([au for au in model.aus if au not in aus])
     silent = [model.probe.aus.index(au) for au in aus]
     weight, bias = model.probe.weight.clone(), model.probe.bias.clone()
@@ -86,7 +98,7 @@ def main() -> None:
     parser.add_argument("manifest", type=Path)
     parser.add_argument("--splits", type=int, default=10)
     parser.add_argument("--people", type=int, help="how many to adapt to; by default half")
-    parser.add_argument("--habit", choices=HABITS, help="recode the labels first")
+    parser.add_argument("--habit", choices=HABITS, default="none", help="recode the labels first")
     parser.add_argument("--from", dest="base", default="starter")
     parser.add_argument("--untuned", action="store_true", help="undo the starter's thresholds")
     parser.add_argument("--new", nargs="+", default=[], help="learn these anew, as AU4 AU12")
@@ -95,8 +107,8 @@ def main() -> None:
     base = open_model(args.base)
     if args.untuned:
         base = with_cuts(base, {au: -cut for au, cut in VIDEO_CUTS.items()}, {})
-    corpus = partial(Recoded, args.manifest, habit=HABITS.get(args.habit), aus=args.new or None)
-    tested = aupt.evaluate(corpus(), model=base).tested
+    corpus = partial(Recoded, args.manifest, habit=HABITS[args.habit], aus=args.new or None)
+    tested = tested_clips(base, corpus())
     subjects, scores = sorted({clip.subject for clip in tested}), {}
     start = without(base, args.new) if args.new else base
 
@@ -108,7 +120,7 @@ def main() -> None:
         model = aupt.train(corpus(exclude=drawn[size:]), base=start)
         took = time.process_time() - began
         before = f1_scores([clip for clip in tested if clip.subject in drawn[size:]])
-        after = f1_scores(aupt.evaluate(corpus(exclude=drawn[:size]), model=model).tested)
+        after = f1_scores(tested_clips(model, corpus(exclude=drawn[:size])))
         scores[split] = pd.concat({"before": before, "after": after}, axis=1)
         gain = after["frames"] - before["frames"]
         print(

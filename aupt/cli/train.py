@@ -49,14 +49,13 @@ def _print_changes(model: "Model") -> None:
     import pandas as pd
 
     from aupt.cli.tables import print_table
-    from aupt.training.adaptation import CHECKED_F1, LEAST_PEOPLE
+    from aupt.training.choice import CHECKED_F1, LEAST_PEOPLE
 
     table = pd.DataFrame(model.provenance.settings["changes"])
     table = table.astype({"before": float, "after": float})
     left_out = "people" if model.provenance.subjects >= LEAST_PEOPLE else "stretches of video"
     print(f"\nF1 of the frames within events, on {left_out} left out in turn:")
     print_table(table)
-    print()
     if unmeasured := table["au"][table["after"].isna()].tolist():
         print(f"Not measured, as the change rests on too little: {', '.join(unmeasured)}")
     if (table["detector"] == "kept").all():

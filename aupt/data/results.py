@@ -99,8 +99,8 @@ class ResultsModule(CorpusModule):
             if len(stored.faces) > 1:
                 # Nothing says which face is the subject's, so each is a person of its own.
                 name = f"{member.name} (face {number})"
-                own = vars(clip) | {"name": name, "subject": name}
-                clip = _NumberedFace(**own, number=number, followed=len(stored.faces))
+                clip = _NumberedFace(**vars(clip), number=number, followed=len(stored.faces))
+                clip = replace(clip, name=name, subject=name)
             yield clip
 
 

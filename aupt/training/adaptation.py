@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 import torch
@@ -21,7 +20,17 @@ from aupt.model.storage import identify_model
 from aupt.pipeline.clip_features import ClipFeatures, open_spool
 from aupt.progress import Progress
 from aupt.training.calibration import with_threshold
-from aupt.training.choice import Counts, choose, count_by_person, f1, left_out_f1
+from aupt.training.choice import (
+    CORRECTED,
+    KEPT,
+    LEAST_PEOPLE,
+    RETIMED,
+    THRESHOLDS,
+    Change,
+    Version,
+    count_by_person,
+    decide,
+)
 from aupt.training.corpus import Corpus
 from aupt.training.correction import (
     blank_detector,
@@ -35,44 +44,8 @@ from aupt.training.intensity import differences_from_rest
 from aupt.training.selection import Mask
 from aupt.training.settings import Settings
 
-LEAST_PEOPLE = 3
-"""With fewer, stretches of each person's video are left out in turn, and no AU is checked."""
-CHECKED_F1 = 0.6
 _FOLDS, _STRETCHES = 8, 4
 _SUREST = 1e-9
-
-Outcome = Literal["kept", "threshold lowered", "threshold raised", "corrected", "retimed", "new"]
-
-
-@dataclass(frozen=True)
-class _Version:
-    """A way to change a detector."""
-
-    outcome: Outcome
-    cut: float = 0
-    """What is added to the threshold, in log-odds."""
-
-
-_THRESHOLDS = [
-    _Version("threshold raised" if cut > 0 else "threshold lowered", cut) for cut in (-1, 1, -2, 2)
-]
-_KEPT, _CORRECTED = _Version("kept"), _Version("corrected")
-_RETIMED = _Version("retimed", 0.7)
-"""Here the score also sets an event's ends, which a correction's lenient threshold would widen."""
-
-
-@dataclass(frozen=True)
-class Change:
-    """What became of one AU. The scores are the F1 of the frames within events."""
-
-    au: str
-    people: int
-    """How many show the AU."""
-    before: float | None
-    """None for an AU that the base model lacks."""
-    after: float | None
-    """On people who were left out in turn. None if the change rests on too few to measure it."""
-    detector: Outcome
 
 
 @dataclass(frozen=True)
@@ -149,11 +122,12 @@ class ModelAdapter:
         corpus, (groups, folds) = self._corpus, self._groups_and_folds()
         detectors, changes = {d.au: d for d in self._base.detectors}, []
         with self._spool:
-            found = {_KEPT: self._found}  # From the smallest change to the largest.
-            for version in _THRESHOLDS:
+            found = {KEPT: self._found}  # From the smallest change to the largest.
+            for version in THRESHOLDS:
                 moved = {au: self._make(version, corpus, au) for au in self._old}
                 found[version] = self._detect(moved, folds >= 0)
-            for version in (_CORRECTED, _RETIMED):
+            has_geometry = corpus.space.n_features > corpus.space.n_bins
+            for version in (CORRECTED, RETIMED) if has_geometry else ():
                 found[version] = self._detect_left_out(version, folds)
             for au in self._aus:
                 truth = corpus.phases(au)
@@ -163,60 +137,44 @@ class ModelAdapter:
                     for version, own in found.items()
                     if au in own
                 }
-                version, change = self._decide(au, counts)
+                version, change = decide(au, counts, people=len(set(corpus.subjects[truth > 0])))
                 detectors[au] = self._make(version, corpus, au)
                 changes.append(change)
-        recorded = {"base": identify_model(self._base)["sha256"], "seed": self._settings.seed}
-        recorded["changes"] = [asdict(change) for change in changes]
+        recorded = {
+            "base": identify_model(self._base)["sha256"],
+            "seed": self._settings.seed,
+            "changes": [asdict(change) for change in changes],
+        }
         return replace(
             self._base,
             detectors=tuple(detectors[au] for au in sort_aus(detectors)),
             partners=tuple(d for d in self._base.partners if d.au not in detectors),
+            combinations=tuple(au for au in self._base.combinations if au not in detectors),
             unchecked=self._unchecked(changes),
             provenance=provenance_of(corpus, self._aus, self._name, recorded),
         )
-
-    def _decide(self, au: str, by_version: Mapping[_Version, Counts]) -> tuple[_Version, Change]:
-        """Choose an AU's version from each one's counts (groups, 3)."""
-        corpus, counts = self._corpus, np.stack([*by_version.values()])
-        people = len(set(corpus.subjects[corpus.phases(au) > 0]))
-        version, after = [*by_version][choose(counts)], left_out_f1(counts)
-        if au not in self._old:
-            is_measured = np.count_nonzero(counts[0, :, 0] + counts[0, :, 2]) > 1
-            return version, Change(au, people, None, after if is_measured else None, "new")
-        before = float(f1(by_version[_KEPT].sum(0)))
-        if version != _KEPT and after > before:
-            return version, Change(au, people, before, after, version.outcome)
-        # A threshold that helps the one person with the AU, and harms no other, is worth taking.
-        if version in _THRESHOLDS and after == before and people < LEAST_PEOPLE:
-            return version, Change(au, people, before, None, version.outcome)
-        return _KEPT, Change(au, people, before, before, "kept")
 
     def _unchecked(self, changes: Sequence[Change]) -> tuple[str, ...]:
         if self._settings.unchecked is not None:
             return self._settings.unchecked
         new = {change.au for change in changes if change.au not in self._old}
-        checked = {
-            change.au
-            for change in changes
-            if change.people >= LEAST_PEOPLE and (change.after or 0) >= CHECKED_F1
-        }
+        checked = {change.au for change in changes if change.is_checked}
         return sort_aus({*self._base.unchecked, *new} - checked)
 
     # The versions of the detectors
 
-    def _make(self, version: _Version, corpus: Corpus, au: str) -> Detector:
+    def _make(self, version: Version, corpus: Corpus, au: str) -> Detector:
         """Return a version of an AU's detector. A correction is fitted to ``corpus``."""
         old, settings = self._old.get(au), self._settings
         new = old or blank_detector(self._base, corpus, au, self._differences, settings)
-        if version == _KEPT:
+        if version == KEPT:
             return new
-        if version not in _THRESHOLDS:
+        if version not in THRESHOLDS:
             features, values = self._inputs
             own = values[:, torch.searchsorted(features, correction_features(corpus.space, au))]
             new = corrected(new, corpus, torch.from_numpy(self._log_odds[au]).to(own.device), own)
         new = with_threshold(new, version.cut)
-        if version == _RETIMED:
+        if version == RETIMED:
             new = timed_by_score(new, corpus, settings)
         # Only photographs in the corpus can say how the scores of photographs should change.
         has_photos = any(len(clip.time_s) == 1 for clip in corpus.clips)
@@ -259,10 +217,10 @@ class ModelAdapter:
             stretches[people == person] = _STRETCHES * person + own
         return stretches, stretches
 
-    def _detect_left_out(self, version: _Version, folds: NDArray[np.int64]) -> dict[str, Mask]:
+    def _detect_left_out(self, version: Version, folds: NDArray[np.int64]) -> dict[str, Mask]:
         """Return the rows that a version calls active, if each is fitted without the row's fold."""
         # Only the movement can tell a blink from a longer closure.
-        aus = [au for au in self._aus if version != _RETIMED or au not in CLOSURES]
+        aus = [au for au in self._aus if version != RETIMED or au not in CLOSURES]
         found = {au: self._found.get(au, folds < 0).copy() for au in aus}
         for rows in (folds == fold for fold in np.unique(folds)):
             others = _Fold(self._corpus.clips, self._corpus.space, hidden=rows)

@@ -25,7 +25,7 @@ from aupt.training.probe import peak_share
 from aupt.training.settings import Settings
 
 # The priors' standard deviations: of a feature's effect over its own spread, and of the intercept.
-_OWN_SIGNAL, _OTHER_FEATURE, _INTERCEPT = 0.5, 0.2, 1.0
+_OWN_SIGNAL, _OTHER_FEATURE, _INTERCEPT = 0.5, 0.2, 2.0
 _LOOSER_IF_NEW = 2.5
 _ACTIVE_WEIGHT = 3
 """F1 is best well below even odds, and an event's onset and offset count only in part."""

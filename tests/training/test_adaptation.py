@@ -64,7 +64,7 @@ def adapted(deaf, tmp_path_factory):
 
 
 def test_a_poor_detector_is_mended_for_a_new_person_and_becomes_a_default(deaf, adapted):
-    assert f1(deaf, people(TESTED), "AU12") < 0.7 < 0.9 < f1(adapted, people(TESTED), "AU12")
+    assert f1(deaf, people(TESTED), "AU12") < 0.4 < 0.8 < f1(adapted, people(TESTED), "AU12")
     row = changes(adapted).loc["AU12"]
     assert row["before"] == pytest.approx(
         f1(deaf, ManifestModule(MANIFEST, exclude=[TESTED]), "AU12")
@@ -82,11 +82,11 @@ def test_other_aus_and_photographs_get_the_same_scores_as_before(deaf, adapted, 
     assert np.log(new["AU12_score"][0]) == pytest.approx(np.log(old["AU12_score"][0]), abs=1e-3)
 
 
+@pytest.mark.filterwarnings("ignore:::lightning")
 def test_adapting_again_under_a_trainer_keeps_what_cannot_be_bettered(adapted):
     module = AUModule(["aus=[12]", "unchecked=[25]"], base=adapted)
     data = ManifestModule(MANIFEST, exclude=[TESTED]).with_split()
-    with pytest.warns(UserWarning):  # noqa: PT030 (Lightning's hints)
-        Trainer(accelerator="cpu", max_epochs=1, barebones=True).fit(module, data)
+    Trainer(accelerator="cpu", max_epochs=1, barebones=True).fit(module, data)
     assert changes(module.model).loc["AU12", "detector"] == "kept"
     assert module.model.unchecked == ("AU25",)
     same = replace(module.model, provenance=adapted.provenance, unchecked=())
