@@ -28,7 +28,7 @@ def corpus():
 
 
 def test_a_subjects_signals_owe_nothing_to_their_own_labels(corpus, monkeypatch):
-    monkeypatch.setattr("aupt.training.probe._LEAST_SUBJECTS", 2)
+    monkeypatch.setattr("aupt.training.probe.LEAST_SUBJECTS", 2)
     first, *others = corpus.clips
     probe, probed = fit_probe(corpus, ["AU12"], SETTINGS)
     wrong = replace(corpus, clips=[replace(first, coding=others[0].coding), *others])
