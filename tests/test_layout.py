@@ -12,8 +12,8 @@ import aupt
 ROOT = Path(aupt.__file__).parent
 ORDER = [
     *("errors", "progress", "simd", "facs", "metrics", "video", "face", "features", "learn"),
-    *("formats", "pipeline", "model", "report", "study", "data", "training", "api", "cli"),
-    *("__main__", "__init__"),
+    *("formats", "pipeline", "model", "report", "study", "review", "data", "training", "api"),
+    *("cli", "__main__", "__init__"),
 ]
 
 
@@ -37,7 +37,11 @@ def test_each_folder_imports_only_those_before_it():
 
 @pytest.mark.parametrize(
     ("module", "heavy"),
-    [("aupt.cli", "torch numpy pandas"), ("aupt.api.predict", "lightning hydra sklearn")],
+    [
+        ("aupt.cli", "torch numpy pandas"),
+        ("aupt.api.predict", "lightning hydra sklearn"),
+        ("aupt.review.server", "torch"),
+    ],
 )
 def test_imports_stay_light(module, heavy):
     code = f"import sys, {module}; print(*sys.modules)"
