@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from aupt.errors import InputError
 from aupt.facs import Level
 
+Kind = Literal["event", "unknown"]
 Frame = Annotated[int, Field(ge=0)]
 Span = tuple[Frame, Frame]
 """A first and a last frame."""
@@ -25,7 +26,7 @@ class Annotation(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    kind: Literal["event", "unknown"]
+    kind: Kind
     start: Frame
     end: Frame
     apex: Span | None = None

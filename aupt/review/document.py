@@ -9,6 +9,7 @@ from threading import RLock
 import numpy as np
 from filelock import FileLock
 
+from aupt.facs import split_target
 from aupt.formats.files import read_bytes, read_xml, reading
 from aupt.formats.labels.elan_media import DIGEST_PROPERTY, read_property
 from aupt.formats.results.corrections import apply_event_table, read_corrected, read_marked_frames
@@ -42,6 +43,12 @@ class Snapshot:
     """The model's scores, without events."""
     events: EventFile
     marks: Mapping[Lane, Mask]
+
+    def reviewed(self, face: int, au: str) -> Mask:
+        """(T,) where a lane is reviewed. A combination that follows its parts is where they are."""
+        parts = split_target(au) if au in self.frames.faces[face].combined else [au]
+        nowhere = np.zeros(len(self.frames.time_s), bool)
+        return np.array([self.marks.get((face, part), nowhere) for part in parts]).all(0)
 
 
 class Document:
@@ -87,7 +94,6 @@ class Document:
                 notes += self._write_marks(after)
             if after.events is not before.events:
                 notes += self._write_events(before.events, after.events)
-                after = replace(after, events=replace(after.events, is_whole=True))
             if change.mark and not change.unmark:
                 notes += self._write_marks(after)
             self._cached = replace(after, version=self._version())
@@ -124,7 +130,7 @@ class Document:
             yield elan
 
     def _write_events(self, before: EventFile, after: EventFile) -> list[str]:
-        notes = [] if before.is_whole else [_keep(self._events)]
+        notes = [] if before.is_whole() else [_keep(self._events)]
         if copies := list(self._copies_of_events()):
             # They would disagree with the table from now on. It takes over their corrections
             # first, so that the files are right wherever a crash stops this.
@@ -162,7 +168,7 @@ def _changed(before: Snapshot, change: Change) -> Snapshot:
     if change.last_frame >= length:
         raise ConflictError(f"the video has only {length} frames")
 
-    events, mask = before.events, before.marks.get(lane, np.zeros(length, bool)).copy()
+    events, mask = before.events, before.reviewed(*lane)
     if (annotations := change.applied_to(old := events.lanes.get(lane, []))) != old:
         events = events.with_lane(lane, annotations, before.frames)
     for spans, is_reviewed in ((change.unmark, False), (change.mark, True)):
@@ -176,7 +182,7 @@ def _spreadsheets(table: Path) -> list[Path]:
 
 
 def _keep(path: Path) -> str:
-    return f"{path.name} had text that aupt does not rewrite. It is kept in {back_up(path).name}."
+    return f"{path.name} held more than aupt rewrites, so it is also kept as {back_up(path).name}."
 
 
 def _set_aside(path: Path) -> str:

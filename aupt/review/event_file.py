@@ -1,9 +1,9 @@
 """``NAME.events.csv`` as lanes of annotations, with the user's own columns kept on their rows."""
 
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 import pandas as pd
@@ -14,9 +14,9 @@ from aupt.formats.labels.event_table import POINTS, is_event_header
 from aupt.formats.results.corrections import apply_event_table
 from aupt.formats.results.stored import StoredResult
 from aupt.formats.results.tables import EVENT_COLUMNS, level_name, write_csv
-from aupt.formats.tables.table import Row, read_table
+from aupt.formats.tables.table import Row, Table, read_table
 from aupt.review.backups import holds_more_than
-from aupt.review.changes import Annotation, ConflictError, Lane, in_order
+from aupt.review.changes import Annotation, ConflictError, Kind, Lane, in_order
 
 _FRAMES = [f"{point}_frame" for point in POINTS]
 _READ_BY_AUPT = {*EVENT_COLUMNS, "status", "level", "intensity", "apex_frame", "apex_s"}
@@ -29,35 +29,34 @@ class EventFile:
     """The contents of one video's table of events."""
 
     lanes: Lanes
-    rows: pd.DataFrame
-    """A row per annotation, with aupt's columns and then the user's."""
     headings: Sequence[str]
     """Those of the user's own columns."""
-    is_whole: bool = True
-    """False if the file holds text that ``write`` would lose."""
+    # These two are functions, so that opening a video need not wait for them.
+    rows: Callable[[], pd.DataFrame]
+    """Gives a row for each annotation."""
+    is_whole: Callable[[], bool]
+    """Says whether writing the file again would keep all of its text."""
 
     @staticmethod
     def read(path: Path, result: StoredResult) -> "EventFile":
         """Give the events of a corrected result the cells that the user added to them."""
         table = read_table(path, is_event_header, "au and start_frame or start_s")
-        own = {
-            column: title for column, title in table.titles.items() if column not in _READ_BY_AUPT
-        }
-        lanes, kept = _annotations(result), list(table.titles.values())
-        places = {
-            (lane, a.kind, a.start): index
-            for lane, annotations in lanes.items()
-            for index, a in enumerate(annotations)
-        }
-        for row in table.rows:
-            for lane, kind, start in _keys(row, result):
-                if (index := places.pop((lane, kind, start), None)) is not None:
-                    kept += row.cells.values()
-                    if notes := tuple((own[c], row[c]) for c in own if row[c]):
-                        lanes[lane][index] = lanes[lane][index].model_copy(update={"notes": notes})
-                    break
-        is_whole = not holds_more_than(path, kept)
-        return EventFile(lanes, _rows(result, lanes), list(own.values()), is_whole)
+        own = {name: title for name, title in table.titles.items() if name not in _READ_BY_AUPT}
+        lanes = _annotations(result)
+        for row, lane, index in _matches(table, result, lanes) if own else ():
+            # A combination's rows are made anew whenever a part changes.
+            if lane[1] not in result.faces[lane[0]].combined:
+                notes = tuple((title, row[name]) for name, title in own.items() if row[name])
+                lanes[lane][index] = lanes[lane][index].model_copy(update={"notes": notes})
+
+        def is_whole() -> bool:
+            kept = list(table.titles.values())
+            for row, lane, index in _matches(table, result, lanes):
+                kept += (row[name] for name in (*EVENT_COLUMNS, "status"))
+                kept += (text for _, text in lanes[lane][index].notes)
+            return not holds_more_than(path, kept)
+
+        return EventFile(lanes, [*own.values()], cache(partial(_rows, result, lanes)), is_whole)
 
     def with_lane(
         self, lane: Lane, annotations: Sequence[Annotation], frames: StoredResult
@@ -80,17 +79,17 @@ class EventFile:
         if found.get(lane, []) != [a.model_copy(update={"notes": ()}) for a in annotations]:
             raise ConflictError("an event's apex, onset or offset would lie in an unknown stretch")
         changed = {lane: annotations} | {(face, c): found[face, c] for c in combined}
-        stale = (self.rows["face"] == face) & self.rows["au"].isin([au, *combined])
-        rows = pd.concat([self.rows[~stale], _rows(result, changed)], ignore_index=True)
-        return replace(self, lanes={**self.lanes, **changed}, rows=rows)
+        old = self.rows()
+        stale = (old["face"] == face) & old["au"].isin([au, *combined])
+        rows = pd.concat([old[~stale], _rows(result, changed)], ignore_index=True)
+        return EventFile({**self.lanes, **changed}, self.headings, lambda: rows, lambda: True)
 
     def write(self, path: Path) -> None:
         """Replace the file, whole or not at all. Events that are the model's give its bytes."""
-        status = ["status"] if self.rows["status"].notna().any() else []
-        rank = {lane: place for place, lane in enumerate(self.lanes)}
-        rows = self.rows.assign(
-            lane=[rank[lane] for lane in zip(self.rows["face"], self.rows["au"], strict=True)]
-        ).sort_values(["face", "start_frame", "lane"], kind="stable")
+        rows, rank = self.rows(), {lane: place for place, lane in enumerate(self.lanes)}
+        rows = rows.assign(lane=[rank[lane] for lane in zip(rows["face"], rows["au"], strict=True)])
+        rows = rows.sort_values(["face", "start_frame", "lane"])
+        status = ["status"] if rows["status"].notna().any() else []
         table = rows[[*EVENT_COLUMNS, *status]].copy()
         for heading in self.headings:
             table[heading] = rows["notes"].map(partial(_note, heading)).astype(object)
@@ -115,15 +114,24 @@ def _annotations(result: StoredResult) -> dict[Lane, list[Annotation]]:
     return lanes
 
 
-def _keys(row: Row, result: StoredResult) -> Iterator[tuple[Lane, str, int]]:
-    """The annotations that a row can have become: it starts at its frame, or else at its time."""
-    if row["au"]:
+def _matches(table: Table, result: StoredResult, lanes: Lanes) -> Iterator[tuple[Row, Lane, int]]:
+    """Each row with the annotation that it became: one that starts at its frame, or at its time."""
+    places = {
+        (lane, a.kind, a.start): index
+        for lane, annotations in lanes.items()
+        for index, a in enumerate(annotations)
+    }
+    for row in (row for row in table.rows if row["au"]):
         lane = result.number(row.integer("face")), parse_target(row["au"])
-        kind = "unknown" if row.value("status") else "event"
-        if (frame := row.integer("start_frame")) is not None:
-            yield lane, kind, frame
-        if (seconds := row.seconds("start_s")) is not None:
-            yield lane, kind, nearest(result.time_s, seconds)
+        kind: Kind = "unknown" if row.value("status") else "event"
+        seconds = row.seconds("start_s")
+        starts = (
+            row.integer("start_frame"),
+            None if seconds is None else nearest(result.time_s, seconds),
+        )
+        keys = [(lane, kind, start) for start in starts if start is not None]
+        if key := next(filter(places.__contains__, keys), None):
+            yield row, lane, places.pop(key)
 
 
 def _as_read(lanes: Lanes, frames: StoredResult) -> StoredResult:

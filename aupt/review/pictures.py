@@ -17,7 +17,7 @@ from aupt.video.seeking import SeekableVideo
 CHUNK = 10
 """How many frames the page gets at a time."""
 _HEIGHT, _WIDEST = 480, 1280
-_MARGIN = 1.35
+_MARGIN = 1.15
 """The side of the enlarged square, as a multiple of the face's size."""
 _STEADY_S = 0.4
 _DECODERS = 2

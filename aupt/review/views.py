@@ -108,7 +108,7 @@ def coding(workspace: Workspace, key: str, known: str) -> Json:
             "face": face,
             "au": au,
             "annotations": [vars(own) for own in snapshot.events.lanes.get((face, au), ())],
-            "marks": true_runs(snapshot.marks[face, au]) if (face, au) in snapshot.marks else [],
+            "marks": true_runs(snapshot.reviewed(face, au)),
         }
         for face, au in dict.fromkeys([*snapshot.events.lanes, *snapshot.marks])
     ]

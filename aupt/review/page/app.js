@@ -45,9 +45,9 @@ export class App {
     return parts.join(" + ");
   }
 
-  /** Open the place that the address names: #video/face/AU/frame, of which any end may be missing. */
-  async openAddress() {
-    const [key, face, au, frame] = location.hash.slice(1).split("/");
+  /** Open the place that an address names: #video/face/AU/frame, or the first parts of that. */
+  async openAddress(address = location.href) {
+    const [key, face, au, frame] = new URL(address).hash.slice(1).split("/");
     const video = this.study.videos.find((own) => own.key === key) ?? this.study.videos[0];
     const wantedAu = au ?? this.editor?.lane.au;
     this.editor?.player.close();
@@ -56,7 +56,8 @@ export class App {
     this.sidebar.choose(video.key);
     document.title = `${video.name} · aupt review`;
     setText(byId("video"), video.name);
-    [this.#key, this.editor, this.#problem, this.#isLoading] = [video.key, null, "", true];
+    if (video.key !== this.#key) this.#problem = "";
+    [this.#key, this.editor, this.#isLoading] = [video.key, null, true];
     this.repaint();
     try {
       await this.outbox.flush();
@@ -70,8 +71,8 @@ export class App {
       editor.player.seek(Math.trunc(+frame) || 0);
       editor.chooseLane(lanes.find((lane) => lane.au === wantedAu) ?? lanes[0]);
       editor.stepTo(editor.frame);
-      this.editor = editor;
-      result.loadModelEvents().then(() => this.repaint(), (error) => notice(error.message, true));
+      [this.editor, this.#problem] = [editor, ""];
+      this.#loadModelEvents(editor);
     } catch (error) {
       if (this.#key === video.key) this.#problem = error.message;
     } finally {
@@ -142,6 +143,13 @@ export class App {
     });
   }
 
+  /** Reading them keeps the server busy, so the first pictures come before. */
+  async #loadModelEvents({ player, result }) {
+    await player.pictures?.fetching;
+    await result.loadModelEvents().catch((error) => notice(error.message, true));
+    this.repaint();
+  }
+
   #adopt(coding) {
     const { editor } = this;
     if (coding.prediction !== editor.result.prediction) return this.openAddress();
@@ -171,7 +179,7 @@ export class App {
     const { editor } = this;
     const [waiting, trouble] = [this.outbox.waiting().length, this.#trouble()];
     const isStuck = waiting && this.outbox.problems.size;
-    const kept = isStuck ? `\nThis browser keeps ${counted(waiting, "change")} until then.` : "";
+    const kept = isStuck ? `\nThis browser keeps ${counted(waiting, "change")} until saving works again.` : "";
     setText(byId("trouble"), trouble && trouble + kept);
     setText(byId("saved"), isStuck ? "Not saved" : waiting ? "Saving…" : "Saved");
     byId("saved").dataset.state = isStuck ? "stuck" : waiting ? "saving" : "saved";

@@ -20,7 +20,7 @@ for (const button of document.querySelectorAll("[data-command]")) {
 // A clicked button would keep the focus, and then take the space bar for itself.
 addEventListener("mousedown", (event) => event.target.closest("button") && event.preventDefault());
 addEventListener("keydown", (event) => {
-  if (event.target.matches("input") || document.querySelector("dialog[open]")) return;
+  if (event.target === byId("filter") || document.querySelector("dialog[open]")) return;
   const command = commandFor(event);
   if (command) app.run(command.id);
   else if (event.key === "?") byId("help-dialog").showModal();
@@ -53,7 +53,7 @@ byId("tables").onclick = async () => {
   byId("tables").disabled = false;
 };
 
-addEventListener("hashchange", () => app.openAddress());
+addEventListener("hashchange", (event) => app.openAddress(event.newURL));
 addEventListener("beforeunload", (event) => app.outbox.waiting().length && event.preventDefault());
 // A hidden page gets no animation frames, so the sound would run on without the pictures.
 document.addEventListener("visibilitychange", () => {

@@ -138,7 +138,7 @@ export function paintLane(canvas, height, lane, result, view, chosen) {
     if (width > 6) fill(context, THEME.panel, 1, x + width - 0.5, TOP, 1, inner);
     const [apexX, apexWidth] = extent(...(event.apex ?? [event.start, event.end]));
     const text = LEVELS[event.level];
-    if (text && apexWidth > 7 * text.length + 10) {
+    if (chosen.isCurrent && text && apexWidth > 7 * text.length + 10) {
       Object.assign(context, { fillStyle: THEME.text, globalAlpha: 0.95 });
       context.fillText(text, Math.min(Math.max(apexX, 0) + 7, apexX + apexWidth), TOP + 11);
     }

@@ -10,9 +10,10 @@ const WHILE_PLAYING = [0, 1, 2, 3, 4, 5, 6, 7];
 export class Pictures {
   /** Why the latest request failed, or "". */
   problem = "";
+  /** A promise for the end of the present requests, or null. */
+  fetching = null;
   #chunks = new Map();
   #wanted = [];
-  #isFetching = false;
 
   constructor(result, face, onLoad) {
     Object.assign(this, { result, face, onLoad });
@@ -30,8 +31,9 @@ export class Pictures {
     const own = Math.floor(frame / chunk);
     this.#wanted = (isPlaying ? WHILE_PLAYING : WHILE_PAUSED)
       .map((step) => own + step)
-      .filter((index) => index >= 0 && index * chunk < length);
-    if (!this.#isFetching) this.#fetchWanted();
+      .filter((index) => index >= 0 && index * chunk < length && !this.#chunks.has(index));
+    if (!this.#wanted.length) return;
+    this.fetching ??= this.#fetchWanted().finally(() => (this.fetching = null));
   }
 
   stop() {
@@ -39,13 +41,13 @@ export class Pictures {
   }
 
   async #fetchWanted() {
-    this.#isFetching = true;
     const { path, prediction } = this.result;
-    const next = () => this.#wanted.find((index) => !this.#chunks.has(index));
-    for (let index = next(); index !== undefined; index = next()) {
+    while (this.#wanted.length) {
+      const [index] = this.#wanted;
       try {
         const bytes = await getBytes(`${path}/pictures/${this.face}/${index}?prediction=${prediction}`);
         this.#chunks.set(index, unpack(bytes));
+        this.#wanted = this.#wanted.filter((other) => other !== index);
         if (this.#chunks.size > KEPT_CHUNKS) this.#chunks.delete(this.#chunks.keys().next().value);
         this.problem = "";
       } catch (error) {
@@ -54,7 +56,6 @@ export class Pictures {
       }
       this.onLoad();
     }
-    this.#isFetching = false;
   }
 }
 

@@ -79,8 +79,8 @@ export class Player {
     }
     const [frame, loop] = [result.frameAt(time), this.loop()];
     if (loop && (time >= result.edges[loop[1] + 1] || frame < loop[0])) return this.seek(loop[0]);
-    if (pictures?.problem) return this.pause();
     if (pictures && !pictures.get(frame)) {
+      if (pictures.problem) return this.pause();
       this.#sound?.pause();
       return pictures.want(frame, true);
     }

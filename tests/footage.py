@@ -29,8 +29,8 @@ def write_numbered(path, numbers, codec, options=None, times=None, sound=None, b
     """``sound`` is an audio codec. ``delay`` frames pass before the first picture."""
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, rate=25, options={"g": "12", **(options or {})})
-        stream.height, stream.width = numbered(0).shape[:2]
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.codec_context.height, stream.codec_context.width = numbered(0).shape[:2]
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         if times is not None:
             stream.codec_context.time_base = Fraction(1, 1000)
         packets = _beeps(container, sound, (len(numbers) + delay) / 25, beeps) if sound else []
