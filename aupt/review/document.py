@@ -48,7 +48,7 @@ class Snapshot:
         """(T,) where a lane is reviewed. A combination that follows its parts is where they are."""
         parts = split_target(au) if au in self.frames.faces[face].combined else [au]
         nowhere = np.zeros(len(self.frames.time_s), bool)
-        return np.array([self.marks.get((face, part), nowhere) for part in parts]).all(0)
+        return np.logical_and.reduce([self.marks.get((face, part), nowhere) for part in parts])
 
 
 class Document:
@@ -188,4 +188,4 @@ def _keep(path: Path) -> str:
 def _set_aside(path: Path) -> str:
     backup = back_up(path)
     path.unlink()
-    return f"{path.name} lacks this change, so it is now {backup.name}. Its corrections are kept."
+    return f"{path.name} would be out of date, so it is now {backup.name}. Nothing in it is lost."

@@ -50,10 +50,12 @@ class EventFile:
                 lanes[lane][index] = lanes[lane][index].model_copy(update={"notes": notes})
 
         def is_whole() -> bool:
-            kept = list(table.titles.values())
-            for row, lane, index in _matches(table, result, lanes):
-                kept += (row[name] for name in (*EVENT_COLUMNS, "status"))
-                kept += (text for _, text in lanes[lane][index].notes)
+            annotations = [a for lane in lanes.values() for a in lane]
+            rows = [row for row in table.rows if row["au"]]
+            if any(a.kind == "unknown" for a in annotations):  # It can hide an event's row.
+                rows = [row for row, _, _ in _matches(table, result, lanes)]
+            kept = [*table.titles.values(), *(text for a in annotations for _, text in a.notes)]
+            kept += (row[name] for row in rows for name in (*EVENT_COLUMNS, "status"))
             return not holds_more_than(path, kept)
 
         return EventFile(lanes, [*own.values()], cache(partial(_rows, result, lanes)), is_whole)

@@ -2,7 +2,8 @@
 
 import io
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from threading import Lock
 
 import numpy as np
@@ -50,16 +51,15 @@ class Pictures:
         frames = range(len(self.video.time_s))[index * CHUNK : (index + 1) * CHUNK]
         if face not in self._boxes or not frames:
             raise InputError(f"there is no frame {index * CHUNK} of face {face}")
-        with self._lock:
+        with self._lock, ThreadPoolExecutor() as pool:
             images = self._decoders.pop(frames.start, None) or self.video.images(frames.start)
-            numbered = enumerate(islice(images, len(frames)), frames.start)
-            pictures = [self._encode(image, face, frame) for frame, image in numbered]
+            pictures = list(pool.map(partial(self._encode, face), frames, images))
             self._decoders = dict([*self._decoders.items(), (frames.stop, images)][-_DECODERS:])
         if len(pictures) < len(frames):
             raise InputError(f"{self.video.video.path}: the video is shorter than its results")
         return b"".join(len(picture).to_bytes(4) + picture for picture in pictures)
 
-    def _encode(self, pixels: Pixels, face: int, frame: int) -> bytes:
+    def _encode(self, face: int, frame: int, pixels: Pixels) -> bytes:
         image, (x, y, side) = Image.fromarray(pixels), self._squares[face][frame]
         if not side > 0:
             x, y, side = image.width / 2, image.height / 2, max(image.size)

@@ -11,7 +11,7 @@ from aupt.formats.results.photos import PHOTOS
 from aupt.review.document import Document
 from aupt.review.pictures import Pictures
 from aupt.review.sources import find_source
-from aupt.study.members import Member, Study
+from aupt.study.members import STUDY_FILE, Member, Study
 from aupt.study.outputs import HIDDEN
 from aupt.video.seeking import SeekableVideo
 
@@ -45,6 +45,9 @@ class Workspace:
             if (root / PHOTOS).exists():
                 raise InputError(f"{root}: photographs have no events to review; see {PHOTOS}")
             raise InputError(f"{root}: found no results of aupt predict or aupt segment here")
+        studies = (folder for folder in root.resolve().parents if (folder / STUDY_FILE).exists())
+        if not (root / HIDDEN).exists() and (whole := next(studies, None)):
+            raise InputError(f"{root} is only a part of a study; give its whole folder, {whole}")
 
     def list_videos(self) -> Mapping[str, Member]:
         """Read the study again, and return the videos that have a result, by key."""

@@ -95,6 +95,11 @@ def test_own_columns_stay_on_their_rows_and_other_text_is_backed_up(stem):
     assert stem.with_suffix(".events.csv.bak").read_text() == saved
 
 
+def test_a_row_that_an_unknown_stretch_hides_is_backed_up(stem):
+    table(stem).write_text("au,start_s,end_s,status\n12,1,2,\n12,0,3,unknown\n")
+    assert ".bak" in Tab(stem).save(add=[Annotation(kind="event", start=90, end=99)])[0]
+
+
 def test_marks_with_a_column_of_the_users_are_backed_up(stem):
     marks = stem.with_suffix(".reviewed.csv")
     marks.write_text(text := "au,start_s,end_s,coder\nall,,2,Ann\n")
@@ -103,7 +108,7 @@ def test_marks_with_a_column_of_the_users_are_backed_up(stem):
     assert stem.with_suffix(".reviewed.csv.bak").read_text() == text
 
 
-@pytest.mark.parametrize("renames", range(6))
+@pytest.mark.parametrize("renames", range(5))
 def test_a_crash_at_any_step_keeps_the_corrections_from_elan(stem, renames, monkeypatch):
     read_corrected(stem).write_elan(elan := stem.with_suffix(".eaf"), None)
     edit_elan(elan, "AU12", remove=(4000, 6000))
@@ -117,12 +122,12 @@ def test_a_crash_at_any_step_keeps_the_corrections_from_elan(stem, renames, monk
 
     with monkeypatch.context() as patch:
         patch.setattr(Path, "replace", replace)
-        if renames < 5:
+        if renames < 4:
             with pytest.raises(OSError, match="power cut"):
                 tab.move(0, end=65)
             assert spans(stem) == [(20, 59)]
         else:
-            assert len(tab.move(0, end=65)) >= 2
+            assert len(tab.move(0, end=65)) == 2
     tab.move(0, end=65)
     assert spans(stem) == [(20, 65)]
     assert stem.with_suffix(".eaf.bak").read_bytes() == edited

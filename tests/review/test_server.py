@@ -56,10 +56,13 @@ def test_the_command_prints_its_link_first_and_stops_at_ctrl_c(stem):
 
 def test_wrong_folders_and_a_taken_port_are_explained(stem, tmp_path, aupt_cli):
     (tmp_path / "empty").mkdir()
+    part = shutil.copytree(stem.parent, tmp_path / "study" / "part")
+    Study(part.parent).save()
     with socket.create_server(("127.0.0.1", 0)) as taken:
         for words, status, cause in (
             ([tmp_path / "missing"], 1, "no such folder"),
             ([tmp_path / "empty"], 1, "found no results"),
+            ([part], 1, "only a part of a study"),
             ([stem.parent, "--videos", tmp_path / "missing"], 2, "needs a folder"),
             ([stem.parent, "--port", taken.getsockname()[1]], 2, "is in use"),
         ):

@@ -37,7 +37,11 @@ export class App {
       this.#wasRefused ||= isError;
       notice(text, isError);
     });
-    [this.sidebar, this.stage, this.timeline] = [new Sidebar(study), new Stage(this), new Timeline(this)];
+    [this.sidebar, this.stage, this.timeline] = [
+      new Sidebar(study),
+      new Stage(this),
+      new Timeline(this),
+    ];
   }
 
   describe(au) {
@@ -66,7 +70,9 @@ export class App {
       const save = (change) => this.#save(video.key, change);
       const name = `${video.key} ${result.prediction}`;
       if (!this.#histories.has(name)) this.#histories.set(name, { undoable: [], redoable: [] });
-      const editor = new Editor(result, this.settings, this.#histories.get(name), save, () => this.repaint());
+      const editor = new Editor(result, this.settings, this.#histories.get(name), save, () =>
+        this.repaint(),
+      );
       const lanes = result.lanesOf(result.faces.includes(+face) ? +face : result.faces[0]);
       editor.player.seek(Math.trunc(+frame) || 0);
       editor.chooseLane(lanes.find((lane) => lane.au === wantedAu) ?? lanes[0]);
@@ -159,7 +165,10 @@ export class App {
       const run = () => this.attempt(() => editor.perform("take back an outside change", back));
       const aus = [...new Set(changes.map((change) => change.au))].join(", ");
       this.#offer?.remove();
-      this.#offer = notice(`Another tab or program changed ${aus}.`, false, { label: "Take back", run });
+      this.#offer = notice(`Another tab or program changed ${aus}.`, false, {
+        label: "Take back",
+        run,
+      });
     }
     this.#wasRefused = false;
   }
@@ -179,7 +188,9 @@ export class App {
     const { editor } = this;
     const [waiting, trouble] = [this.outbox.waiting().length, this.#trouble()];
     const isStuck = waiting && this.outbox.problems.size;
-    const kept = isStuck ? `\nThis browser keeps ${counted(waiting, "change")} until saving works again.` : "";
+    const kept = isStuck
+      ? `\nThis browser keeps ${counted(waiting, "change")} until saving works again.`
+      : "";
     setText(byId("trouble"), trouble && trouble + kept);
     setText(byId("saved"), isStuck ? "Not saved" : waiting ? "Saving…" : "Saved");
     byId("saved").dataset.state = isStuck ? "stuck" : waiting ? "saving" : "saved";

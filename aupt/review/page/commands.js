@@ -3,6 +3,7 @@
 
 import { MOMENTS, SCALES, isEvent, momentsOf } from "./annotations.js";
 import * as edits from "./edits.js";
+import { clock } from "./format.js";
 import { covers, subtract, union } from "./spans.js";
 
 const SPEEDS = [0.1, 0.25, 0.5, 1, 2];
@@ -34,7 +35,8 @@ function visitDoubt(editor, step) {
   const lanes = step > 0 ? editor.lanes : editor.lanes.reverse();
   for (const lane of lanes.slice(lanes.indexOf(editor.lane))) {
     const { doubts } = lane;
-    const doubt = lane === editor.lane ? following(editor, doubts, step) : doubts.at(step > 0 ? 0 : -1);
+    const doubt =
+      lane === editor.lane ? following(editor, doubts, step) : doubts.at(step > 0 ? 0 : -1);
     if (doubt) {
       editor.chooseLane(lane);
       return editor.visit(doubt.event, doubt);
@@ -55,6 +57,13 @@ function addEvent(editor) {
   const middle = range ? (range[0] + range[1]) >> 1 : frame;
   editor.edit("add an event", edits.addEvent(editor.lane, middle, span));
   editor.range = null;
+}
+
+function remove(editor) {
+  const { lane, selected, result } = editor;
+  editor.edit("delete", edits.remove(lane, selected));
+  const what = isEvent(selected) ? "event" : "unknown stretch";
+  return `Deleted the ${what} of ${lane.au} at ${clock(result.edges[selected.start])}.`;
 }
 
 function markUnknown(editor) {
@@ -101,8 +110,10 @@ const zoom = (factor) => (editor) => {
   editor.view.reveal(seconds);
   editor.view.zoom(factor, seconds);
 };
-const stepLane = (step) => (editor) => editor.chooseLane(neighbour(editor.lanes, editor.lane, step));
-const stepSeconds = (step) => (editor) => editor.stepTo(editor.result.frameAfter(editor.frame, step));
+const stepLane = (step) => (editor) =>
+  editor.chooseLane(neighbour(editor.lanes, editor.lane, step));
+const stepSeconds = (step) => (editor) =>
+  editor.stepTo(editor.result.frameAfter(editor.frame, step));
 const stepSpeed = (step) => (_, app) => {
   app.settings.speed = neighbour(SPEEDS, app.settings.speed, step);
 };
@@ -172,13 +183,7 @@ const correcting = [
     (e) => e.edit("split", edits.split(e.lane, e.selected, e.frame)),
     hasSelection,
   ),
-  command(
-    "delete",
-    ["Delete", "Backspace"],
-    "Delete it",
-    (e) => e.edit("delete", edits.remove(e.lane, e.selected)),
-    hasSelection,
-  ),
+  command("delete", ["Delete", "Backspace"], "Delete it", remove, hasSelection),
   ...[1, 2, 3, 4, 5].map((step) => ({
     ...command(
       `level-${step}`,
@@ -194,7 +199,13 @@ const correcting = [
     e.scale = cycled(Object.values(SCALES), e.scale);
   }),
   command("code", ["C"], "Code another AU", (_, app) => app.askForAu()),
-  command("undo", ["Ctrl+Z"], "Undo", (e) => `Undone: ${e.undo()}.`, (e) => e.history.undoable.length),
+  command(
+    "undo",
+    ["Ctrl+Z"],
+    "Undo",
+    (e) => `Undone: ${e.undo()}.`,
+    (e) => e.history.undoable.length,
+  ),
   command(
     "redo",
     ["Ctrl+Shift+Z", "Ctrl+Y"],
@@ -236,8 +247,18 @@ const marking = [
     (e) => toggleReviewed(e, e.range),
     (e) => isEditable(e) && e.range,
   ),
-  command("restore", ["Shift+B"], "Back to the model's events", restore, (e) => isEditable(e) && e.lane.model),
+  command(
+    "restore",
+    ["Shift+B"],
+    "Back to the model's events",
+    restore,
+    (e) => isEditable(e) && e.lane.model,
+  ),
 ];
 
 export const GROUPS = { Watch: watching, Find: finding, Correct: correcting, Mark: marking };
-export const COMMANDS = new Map(Object.values(GROUPS).flat().map((own) => [own.id, own]));
+export const COMMANDS = new Map(
+  Object.values(GROUPS)
+    .flat()
+    .map((own) => [own.id, own]),
+);

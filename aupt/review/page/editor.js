@@ -140,7 +140,10 @@ export class Editor {
     if (this.range) return this.range;
     if (!this.selected) return null;
     const { start, end } = this.selected;
-    return [this.result.frameAfter(start, -LOOP_MARGIN_S), this.result.frameAfter(end, LOOP_MARGIN_S)];
+    return [
+      this.result.frameAfter(start, -LOOP_MARGIN_S),
+      this.result.frameAfter(end, LOOP_MARGIN_S),
+    ];
   }
 
   #onPlayhead() {

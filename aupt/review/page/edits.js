@@ -60,7 +60,9 @@ export function split(lane, item, frame) {
 
 /** Mark a stretch as unknown. Events give way, unless they go on through it in a known phase. */
 export function markUnknown(lane, [first, last]) {
-  const joined = lane.annotations.filter((it) => isUnknown(it) && overlaps(it, first - 1, last + 1));
+  const joined = lane.annotations.filter(
+    (it) => isUnknown(it) && overlaps(it, first - 1, last + 1),
+  );
   const start = Math.min(first, ...joined.map((item) => item.start));
   const end = Math.max(last, ...joined.map((item) => item.end));
   const notes = [...new Map(joined.flatMap((item) => item.notes))];

@@ -92,7 +92,8 @@ export class Lane {
       .filter((event) => untouched.has(shapeOf(event)) && this.peakScore(event) < SURE)
       .map((event) => ({ start: event.start, end: event.end, event }));
     const taken = new Uint8Array(this.length);
-    for (const { start, end } of [...this.annotations, ...this.model]) taken.fill(1, start, end + 1);
+    for (const { start, end } of [...this.annotations, ...this.model])
+      taken.fill(1, start, end + 1);
     const isHigh = (frame) => this.score[frame] >= NEAR_MISS * FULL && this.score[frame] <= FULL;
     const missed = runsWhere(this.length, isHigh)
       .filter(([a, b]) => b - a + 1 >= SHORTEST_MISS && !taken.subarray(a, b + 1).includes(1))

@@ -18,7 +18,10 @@ for (const button of document.querySelectorAll("[data-command]")) {
   button.onclick = () => app.run(command.id);
 }
 // A clicked button would keep the focus, and then take the space bar for itself.
-addEventListener("mousedown", (event) => event.target.closest("button") && event.preventDefault());
+addEventListener(
+  "mousedown",
+  (event) => event.target.closest("button, a") && event.preventDefault(),
+);
 addEventListener("keydown", (event) => {
   if (event.target === byId("filter") || document.querySelector("dialog[open]")) return;
   const command = commandFor(event);
@@ -35,7 +38,9 @@ byId("help").onclick = () => byId("help-dialog").showModal();
 const names = Object.entries(app.study.names);
 byId("au-names").append(...names.map(([value, label]) => element("option", { value, label })));
 byId("au-form").onsubmit = () => {
-  const [, number, side] = byId("new-au").value.toUpperCase().match(/0*(\d+)\s*([LRTB]?)/);
+  const [, number, side] = byId("new-au")
+    .value.toUpperCase()
+    .match(/0*(\d+)\s*([LRTB]?)/);
   const { editor } = app;
   app.attempt(() => editor.chooseLane(editor.result.lane(editor.lane.face, `AU${number}${side}`)));
 };

@@ -6,8 +6,12 @@ import { FULL } from "./lane.js";
 
 const style = getComputedStyle(document.documentElement);
 const NAMES = "onset apex offset active text dim line curve accent reviewed doubt panel font";
-const THEME = Object.fromEntries(NAMES.split(" ").map((it) => [it, style.getPropertyValue(`--${it}`)]));
-const STEPS_S = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600];
+const THEME = Object.fromEntries(
+  NAMES.split(" ").map((it) => [it, style.getPropertyValue(`--${it}`)]),
+);
+const STEPS_S = [
+  0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600,
+];
 const LABEL_PX = 80;
 const TOP = 4;
 const BOTTOM = 5;
@@ -27,7 +31,8 @@ function fill(context, colour, alpha, ...box) {
   Object.assign(context, { fillStyle: colour, globalAlpha: alpha }).fillRect(...box);
 }
 
-function stroke(context, colour, alpha, lineWidth, path) {
+function stroke(context, colour, alpha, lineWidth, path, dashes = []) {
+  context.setLineDash(dashes);
   Object.assign(context, { strokeStyle: colour, globalAlpha: alpha, lineWidth }).stroke(path);
 }
 
@@ -53,7 +58,7 @@ function curve(values, result, view, height) {
     area.lineTo(points.at(-1)[0], floor);
     points = [];
   };
-  for (let frame = Math.max(result.frameAt(view.start) - 1, 0); frame <= last; ) {
+  for (let frame = Math.max(result.frameAt(view.start) - 1, 0); frame <= last;) {
     const from = result.edges[frame];
     const until = from + view.span / view.width;
     let highest = -1;
@@ -61,7 +66,11 @@ function curve(values, result, view, height) {
       if (values[frame] <= FULL) highest = Math.max(highest, values[frame]);
     } while (++frame <= last && result.edges[frame] < until);
     if (highest < 0) finish();
-    else points.push([view.x((from + result.edges[frame]) / 2), floor - (highest / FULL) * (floor - TOP)]);
+    else
+      points.push([
+        view.x((from + result.edges[frame]) / 2),
+        floor - (highest / FULL) * (floor - TOP),
+      ]);
   }
   finish();
   return { line, area };
@@ -106,9 +115,10 @@ export function paintLane(canvas, height, lane, result, view, chosen) {
   for (const { x } of ticks(view)) fill(context, THEME.line, 0.55, x, 0, 1, height);
   for (const span of spansInView(lane.marks)) {
     fill(context, THEME.reviewed, 0.06, ...band(...span, 0, height));
-    fill(context, THEME.reviewed, 0.9, ...band(...span, height - 2, 2));
+    fill(context, THEME.reviewed, 0.55, ...band(...span, height - 2, 2));
   }
-  for (const span of spansInView(lane.unseen)) hatch(context, extent(...span), height, THEME.dim, 0.3);
+  for (const span of spansInView(lane.unseen))
+    hatch(context, extent(...span), height, THEME.dim, 0.3);
 
   const intensity = lane.intensity && curve(lane.intensity, result, view, height);
   if (intensity) {
@@ -127,9 +137,7 @@ export function paintLane(canvas, height, lane, result, view, chosen) {
   if (intensity && last - first < 2 * view.width) {
     stroke(context, THEME.curve, 0.8, 1, intensity.line);
     if (chosen.isCurrent) {
-      context.setLineDash([2, 3]);
-      stroke(context, THEME.text, 0.55, 1, curve(lane.score, result, view, height).line);
-      context.setLineDash([]);
+      stroke(context, THEME.text, 0.55, 1, curve(lane.score, result, view, height).line, [2, 3]);
     }
   }
 
@@ -147,7 +155,9 @@ export function paintLane(canvas, height, lane, result, view, chosen) {
     hatch(context, extent(item.start, item.end), height, THEME.active, 0.75);
   }
   for (const { start, end } of inView(lane.overruled)) {
-    fill(context, THEME.dim, 0.8, ...band(start, end, height - 4, 1.5));
+    const outline = new Path2D();
+    outline.rect(...band(start, end, TOP - 0.5, inner + 1));
+    stroke(context, THEME.dim, 0.9, 1, outline, [4, 3]);
   }
   for (const { start, end } of inView(lane.doubts)) {
     fill(context, THEME.doubt, 1, ...band(start, end, 1, 2));

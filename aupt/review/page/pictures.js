@@ -45,7 +45,9 @@ export class Pictures {
     while (this.#wanted.length) {
       const [index] = this.#wanted;
       try {
-        const bytes = await getBytes(`${path}/pictures/${this.face}/${index}?prediction=${prediction}`);
+        const bytes = await getBytes(
+          `${path}/pictures/${this.face}/${index}?prediction=${prediction}`,
+        );
         this.#chunks.set(index, unpack(bytes));
         this.#wanted = this.#wanted.filter((other) => other !== index);
         if (this.#chunks.size > KEPT_CHUNKS) this.#chunks.delete(this.#chunks.keys().next().value);

@@ -94,7 +94,9 @@ export function pressOverview(down, { result, view, player }) {
 
 /** Sideways scrolls, and pinching or Ctrl zooms. So does the plain wheel if `mayZoom`. */
 export function turnWheel(event, view, left, mayZoom) {
-  const [across, along] = event.shiftKey ? [event.deltaX + event.deltaY, 0] : [event.deltaX, event.deltaY];
+  const [across, along] = event.shiftKey
+    ? [event.deltaX + event.deltaY, 0]
+    : [event.deltaX, event.deltaY];
   if (Math.abs(across) > Math.abs(along)) {
     view.moveTo(view.seconds(across));
   } else if (event.ctrlKey || event.metaKey || mayZoom) {

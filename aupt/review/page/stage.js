@@ -47,7 +47,8 @@ export class Stage {
     ];
     for (const [id, left, width] of this.#shown ? parts : []) {
       const canvas = byId(id);
-      if (canvas.width !== width || canvas.height !== side) [canvas.width, canvas.height] = [width, side];
+      if (canvas.width !== width || canvas.height !== side)
+        [canvas.width, canvas.height] = [width, side];
       canvas.getContext("2d").drawImage(image, -left, 0);
       canvas.dataset.frame = frame;
     }

@@ -70,6 +70,7 @@ export class Timeline {
   #setRows = whenChanged((...lanes) => {
     this.#rows = lanes.map((lane) => this.#row(lane));
     byId("lanes").replaceChildren(...this.#rows.map((row) => row.node));
+    byId("timeline").parentElement.style.setProperty("--lanes", lanes.length);
     this.observer.disconnect();
     this.observer.observe(this.#rows[0].canvas);
   });
