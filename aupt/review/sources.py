@@ -11,14 +11,15 @@ from aupt.video import find_videos
 from aupt.video.file import VideoFile
 from aupt.video.finding import VIDEO_SUFFIXES
 from aupt.video.folder import FrameFolder
+from aupt.video.seeking import SeekableVideo
 
 _FOLDERS_ABOVE = 3
+_LENGTH_TOLERANCE = 0.01
+"""A header's count of frames can be an estimate."""
 _ADVICE = "If the videos are elsewhere, start aupt review with --videos FOLDER."
 
 
-def find_source(
-    member: Member, time_s: Times, root: Path, videos: Path | None
-) -> VideoFile | FrameFolder:
+def find_source(member: Member, time_s: Times, root: Path, videos: Path | None) -> SeekableVideo:
     """Find the video that a result was made from.
 
     Args:
@@ -45,11 +46,10 @@ def find_source(
                 # The date does not survive every copy.
                 fits = video.signature().partition(":")[0] == member.signature.partition(":")[0]
             else:
-                fits = video.expected_frames() == len(time_s) or len(video.timestamps()) == len(
-                    time_s
-                )
+                frames = video.expected_frames() or 0
+                fits = abs(frames - len(time_s)) <= _LENGTH_TOLERANCE * len(time_s) + 1
             if fits:
-                return video
+                return SeekableVideo(video, time_s, has_own_times=is_recorded)
         misfit = misfit or path
     if misfit:
         raise InputError(f"{misfit} is not the video that these results came from. {_ADVICE}")

@@ -13,7 +13,6 @@ from aupt.review.pictures import Pictures
 from aupt.review.sources import find_source
 from aupt.study.members import STUDY_FILE, Member, Study
 from aupt.study.outputs import HIDDEN
-from aupt.video.seeking import SeekableVideo
 
 _OPEN_VIDEOS = 3
 
@@ -82,7 +81,7 @@ class Workspace:
         frames = self.document(key).snapshot().frames
         video = find_source(self._members[key], frames.time_s, self.root, self._videos)
         boxes = {number: face.boxes for number, face in frames.faces.items()}
-        return Pictures(SeekableVideo(video, frames.time_s), boxes)
+        return Pictures(video, boxes)
 
 
 def digest(text: str) -> str:

@@ -33,10 +33,13 @@ class SeekableVideo:
     Args:
         video: The file or the folder.
         time_s: (T,) the times of all its frames.
+        has_own_times: False if the times come from another program, which may have assumed a
+            constant rate. Then key frames are found by counting the file's packets.
     """
 
     video: VideoFile | FrameFolder
     time_s: Times
+    has_own_times: bool = True
 
     def images(self, first: int) -> Iterator[NDArray[np.uint8]]:
         """Yield the (H, W, 3) images from frame ``first`` on, or raise ``InputError``."""
@@ -48,9 +51,8 @@ class SeekableVideo:
     def decode(self, first: int) -> Frames:
         """Yield a file's frames from ``first`` on, as the decoder gives them."""
         with self._file._open() as (container, stream):
-            find = (
-                self._by_time if has_one_clock(container, stream, self.time_s) else self._by_count
-            )
+            is_timed = self.has_own_times and has_one_clock(container, stream, self.time_s)
+            find = self._by_time if is_timed else self._by_count
             if first and (found := find(container, stream, first)):
                 number, frames = found
                 yield from islice(frames, first - number, None)
@@ -91,7 +93,7 @@ class SeekableVideo:
     def _by_count(
         self, container: InputContainer, stream: av.VideoStream, first: int
     ) -> tuple[int, Frames] | None:
-        """As ``_by_time``, for a clock that restarts: skip packets without decoding them."""
+        """As ``_by_time``, where the clock is no guide: skip packets without decoding them."""
         if not (earlier := [number for number in self._key_packets if number <= first]):
             return None
         packets = (packet for packet in container.demux(stream) if packet.size)

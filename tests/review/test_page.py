@@ -7,6 +7,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from aupt.study.members import Member, Study
+from aupt.video import open_video
 from tests.footage import number_of, uneven_times, write_numbered
 from tests.review.cases import LENGTH, SMILES, face, served
 from tests.study.cases import drop_event, write_result
@@ -91,7 +92,8 @@ def test_dragging_each_moment_and_getting_the_models_events_back(stem, serve, ta
 def test_exact_frames_at_a_variable_rate_and_a_second_face(tmp_path, serve, tab):
     times = uneven_times(LENGTH)
     write_result(stem := tmp_path / "p1", times, [face(), face(SMILES[1:])])
-    write_numbered(tmp_path / "p1.mkv", range(LENGTH), "libx264", times=times)
+    video = write_numbered(tmp_path / "p1.mkv", range(LENGTH), "libx264", times=times)
+    Study(tmp_path, {}, [Member("p1", str(video), signature=open_video(video).signature())]).save()
     page = tab(serve(tmp_path))
     for key, frame in (("End", 199), ("ArrowLeft", 198), ("Shift+N", 110), ("ArrowLeft", 109)):
         press(page, key)

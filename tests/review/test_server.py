@@ -145,7 +145,7 @@ def test_videos_are_found_after_a_move_but_never_one_that_only_has_the_name(stem
     member = Member("p1", r"C:\lab\videos\p1.avi", signature=open_video(path).signature())
 
     def found(videos=None):
-        return find_source(member, np.arange(9) / 25, stem.parent, videos).path
+        return find_source(member, np.arange(9) / 25, stem.parent, videos).video.path
 
     assert found() == path
     (archive := tmp_path / "disk" / "2024").mkdir(parents=True)

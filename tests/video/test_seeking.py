@@ -67,6 +67,11 @@ def test_joined_recordings_whose_clock_starts_again(tmp_path):
     assert first_beep_s(video, 3) == pytest.approx(4, abs=0.04)
 
 
+def test_times_that_another_program_made_up_do_not_mislead(tmp_path):
+    video = open_video(write_numbered(tmp_path / "at25.mp4", range(COUNT), "libx264", OPEN_GOP))
+    assert_exact(SeekableVideo(video, np.arange(COUNT) / 50, has_own_times=False), [50, 121])
+
+
 def test_a_stream_without_timestamps(tmp_path):
     assert_exact(seekable(write_numbered(tmp_path / "raw.h264", range(COUNT), "libx264")), [100])
 

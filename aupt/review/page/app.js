@@ -101,6 +101,14 @@ export class App {
     history.replaceState(null, "", `#${this.#key}/${lane.face}/${lane.au}/${frame}`);
   }
 
+  /** Announce changes that the user may not have meant, with a button that reverts them. */
+  offerTakeBack(text, changes) {
+    const { editor } = this;
+    const run = () => this.attempt(() => editor.perform("take back", changes.map(inverse)));
+    this.#offer?.remove();
+    this.#offer = notice(text, false, { label: "Take back", run });
+  }
+
   askForAu() {
     byId("new-au").value = "";
     byId("au-dialog").showModal();
@@ -161,14 +169,8 @@ export class App {
     if (coding.prediction !== editor.result.prediction) return this.openAddress();
     const changes = editor.adopt(coding);
     if (changes.length && !this.#wasRefused) {
-      const back = changes.map(inverse);
-      const run = () => this.attempt(() => editor.perform("take back an outside change", back));
       const aus = [...new Set(changes.map((change) => change.au))].join(", ");
-      this.#offer?.remove();
-      this.#offer = notice(`Another tab or program changed ${aus}.`, false, {
-        label: "Take back",
-        run,
-      });
+      this.offerTakeBack(`Another tab or program changed ${aus}.`, changes);
     }
     this.#wasRefused = false;
   }

@@ -94,9 +94,11 @@ function toggleReviewed(editor, span) {
   editor.range = null;
 }
 
-function restore(editor) {
-  editor.edit("bring back the model's events", edits.restore(editor.lane));
-  return `${editor.lane.au} has the model's events again. Undo brings yours back.`;
+function restore(editor, app) {
+  const { lane } = editor;
+  const change = editor.edit("bring back the model's events", edits.restore(lane));
+  if (!change) return `${lane.au} has the model's events already.`;
+  app.offerTakeBack(`${lane.au} has the model's events again, and no marks.`, [change]);
 }
 
 function nextFace(editor) {

@@ -67,12 +67,13 @@ export class Editor {
     this.view.reveal(edges[start], edges[end + 1], edges[frame]);
   }
 
-  /** Make an edit of the current lane, from edits.js. */
+  /** Make an edit of the current lane, from edits.js. Returns the change, if there is any. */
   edit(label, { select = this.selected, ...next }) {
     if (this.lane.isCombined) throw new Refusal(`${this.lane.au} follows its parts. Change those.`);
     const change = this.lane.changeTo(next);
     if (!isEmpty(change)) this.perform(label, [change]);
     this.selected = (select && this.lane.find(select)) ?? null;
+    return isEmpty(change) ? null : change;
   }
 
   /** Make changes as one step that can be undone. */
