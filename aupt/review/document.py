@@ -102,7 +102,7 @@ class Document:
     def _read(self, version: Mapping[Path, str]) -> Snapshot:
         frames = read_marked_frames(self._stem)
         # Without other copies of the events to weigh, the large table need not be read again.
-        has_copies = any(self._copies_of_events())
+        has_copies = sibling_path(self._stem, ELAN).exists() or _spreadsheets(self._events)
         result = (
             read_corrected(self._stem) if has_copies else apply_event_table(frames, self._events)
         )

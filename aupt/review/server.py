@@ -48,6 +48,7 @@ def serve(
     with _listen(root, port) as listener:
         address = f"http://{_LOOPBACK}:{listener.getsockname()[1]}"
         announce(f"{address}/{guard.secret}/")
+        Thread(target=workspace.read_first, daemon=True).start()
         if browser:
             # Some browsers return only when they are closed.
             Thread(target=webbrowser.open, args=[f"{address}/{guard.ticket}"], daemon=True).start()

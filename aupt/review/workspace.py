@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from threading import Lock
@@ -57,6 +58,11 @@ class Workspace:
         ]
         self._members = {digest(m.name): m for m in inside if self.study.has_result(m)}
         return self._members
+
+    def read_first(self) -> None:
+        """Read the first video's result ahead of need, such as while the browser starts."""
+        with suppress(InputError):  # The page will show it.
+            self.document(next(iter(self._members))).snapshot()
 
     def __contains__(self, key: str) -> bool:
         return key in self._members

@@ -68,6 +68,7 @@ def test_correcting_by_keyboard_with_undo(stem, serve, tab):
     assert stem.with_suffix(".events.csv").read_bytes() == original
     press(page, "Control+Shift+Z")
     assert saved(page, stem)[0] == [20, 31, 49, 59]
+    expect(page.locator("#hint")).to_have_text("Redone: set the apex start.")
 
 
 def test_dragging_each_moment_and_getting_the_models_events_back(stem, serve, tab):

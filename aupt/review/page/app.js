@@ -1,7 +1,7 @@
 // The page as a whole: which video is open, keeping it in step with the files, and repainting.
 
 import { COMMANDS } from "./commands.js";
-import { byId, setText } from "./dom.js";
+import { byId, pause, setText } from "./dom.js";
 import { Editor } from "./editor.js";
 import { Refusal } from "./edits.js";
 import { counted } from "./format.js";
@@ -15,6 +15,7 @@ import { Sidebar } from "./sidebar.js";
 import { Stage } from "./stage.js";
 import { Timeline } from "./timeline.js";
 
+const HEAD_START_MS = 300;
 const REMEMBER_MS = 300;
 
 export class App {
@@ -125,7 +126,7 @@ export class App {
   attempt(action) {
     try {
       const message = action();
-      if (message) hint(message);
+      if (typeof message === "string") hint(message);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       hint(error.message);
@@ -157,9 +158,9 @@ export class App {
     });
   }
 
-  /** Reading them keeps the server busy, so the first pictures come before. */
+  /** Reading them keeps the server busy, so the first pictures get a head start. */
   async #loadModelEvents({ player, result }) {
-    await player.pictures?.fetching;
+    await Promise.race([player.pictures?.fetching, pause(HEAD_START_MS)]);
     await result.loadModelEvents().catch((error) => notice(error.message, true));
     this.repaint();
   }

@@ -32,6 +32,7 @@ function visitEvent(editor, step) {
 
 /** After a lane's last doubt comes the next lane's first. */
 function visitDoubt(editor, step) {
+  if (!editor.lane.model) return "The model's events are still being read.";
   const lanes = step > 0 ? editor.lanes : editor.lanes.reverse();
   for (const lane of lanes.slice(lanes.indexOf(editor.lane))) {
     const { doubts } = lane;
@@ -138,7 +139,7 @@ const watching = [
     "mute",
     ["M"],
     "Sound on or off",
-    (_, { settings }) => void (settings.isMuted = !settings.isMuted),
+    (_, { settings }) => (settings.isMuted = !settings.isMuted),
     (e) => e.result.hasSound,
   ),
   command("zoom-in", ["+", "="], "Zoom in", zoom(ZOOM)),

@@ -1,6 +1,8 @@
-// Making elements. Text is only ever put in as text, never as HTML.
+// Small aids for the browser. Text is only ever put in as text, never as HTML.
 
 export const byId = (id) => document.getElementById(id);
+
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 export function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);

@@ -18,7 +18,9 @@ export class Lane {
 
   /** An AU that the model lacks has no `score` and no `intensity`. */
   constructor({ face, au, isCombined = false, length, unseen, score = null, intensity = null }) {
-    Object.assign(this, { face, au, isCombined, length, score, intensity });
+    Object.assign(this, { face, au, isCombined, length, score });
+    // Some programs tell only whether an AU is present.
+    this.intensity = intensity?.some((value) => value <= FULL) ? intensity : null;
     this.unseen = unseen ?? runsWhere(length, (frame) => score[frame] > FULL);
     if (!score) this.model = [];
   }

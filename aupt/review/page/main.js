@@ -2,7 +2,7 @@
 
 import { App } from "./app.js";
 import { COMMANDS } from "./commands.js";
-import { byId, element } from "./dom.js";
+import { byId, element, pause } from "./dom.js";
 import { commandFor, keyList, keyName } from "./keyboard.js";
 import { hint, notice } from "./messages.js";
 import { getJson, post } from "./server.js";
@@ -69,6 +69,6 @@ document.addEventListener("visibilitychange", () => {
 await app.openAddress();
 app.sidebar.loadProgress();
 for (;;) {
-  await new Promise((resolve) => setTimeout(resolve, SYNC_MS));
+  await pause(SYNC_MS);
   if (!document.hidden) await app.sync();
 }

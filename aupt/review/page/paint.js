@@ -1,11 +1,11 @@
 // Drawing the timeline's canvases: a lane, the ruler and the overview.
 
-import { LEVELS, isEvent, momentsOf, overlaps, phasesOf } from "./annotations.js";
+import { LEVELS, isEvent, isUnknown, momentsOf, overlaps, phasesOf } from "./annotations.js";
 import { clock } from "./format.js";
 import { FULL } from "./lane.js";
 
 const style = getComputedStyle(document.documentElement);
-const NAMES = "onset apex offset active text dim line curve accent reviewed doubt panel font";
+const NAMES = "onset apex offset active text dim line curve area accent reviewed doubt panel font";
 const THEME = Object.fromEntries(
   NAMES.split(" ").map((it) => [it, style.getPropertyValue(`--${it}`)]),
 );
@@ -13,6 +13,7 @@ const STEPS_S = [
   0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600,
 ];
 const LABEL_PX = 80;
+const FRAMES_PER_PIXEL = 3;
 const TOP = 4;
 const BOTTOM = 5;
 
@@ -76,7 +77,7 @@ function curve(values, result, view, height) {
   return { line, area };
 }
 
-function hatch(context, [x, width], height, colour, alpha) {
+function hatch(context, [x, , width, height], colour, alpha) {
   const [left, right] = [Math.max(x, 0), Math.min(x + width, context.canvas.width)];
   fill(context, colour, alpha / 2.5, x, 0, width, height);
   if (width < 4) return;
@@ -99,75 +100,66 @@ export function paintLane(canvas, height, lane, result, view, chosen) {
   const [first, last] = [result.frameAt(view.start), result.frameAt(view.end)];
   const inView = (items) => items.filter((item) => overlaps(item, first, last));
   const spansInView = (spans) => spans.filter(([a, b]) => a <= last && first <= b);
-  const extent = (a, b) => {
+  const box = (a, b, y = TOP, tall = height - TOP - BOTTOM) => {
     const x = view.x(result.edges[a]);
-    return [x, Math.max(view.x(result.edges[b + 1]) - x, 1)];
-  };
-  const band = (a, b, y, tall) => {
-    const [x, width] = extent(a, b);
-    return [x, y, width, tall];
+    return [x, y, Math.max(view.x(result.edges[b + 1]) - x, 1), tall];
   };
   const shown = chosen.draft ?? chosen.selected;
   const items = inView(lane.annotations.map((item) => (item === chosen.selected ? shown : item)));
   const events = items.filter(isEvent);
-  const inner = height - TOP - BOTTOM;
+  // From far away, the phases' colours would only blur into grey.
+  const isNear = last - first < FRAMES_PER_PIXEL * view.width;
+  const phases = events.flatMap(isNear ? phasesOf : ({ start, end }) => [["apex", start, end]]);
+  const paintPhases = (operation, alpha) => {
+    context.globalCompositeOperation = operation;
+    for (const [phase, a, b] of phases) fill(context, THEME[phase], alpha, ...box(a, b));
+  };
 
-  for (const { x } of ticks(view)) fill(context, THEME.line, 0.55, x, 0, 1, height);
-  for (const span of spansInView(lane.marks)) {
-    fill(context, THEME.reviewed, 0.06, ...band(...span, 0, height));
-    fill(context, THEME.reviewed, 0.55, ...band(...span, height - 2, 2));
-  }
-  for (const span of spansInView(lane.unseen))
-    hatch(context, extent(...span), height, THEME.dim, 0.3);
-
+  // The area under the curve takes the phases' colours, and the rest goes behind it.
   const intensity = lane.intensity && curve(lane.intensity, result, view, height);
-  if (intensity) {
-    Object.assign(context, { fillStyle: THEME.curve, globalAlpha: 0.16 }).fill(intensity.area);
+  if (intensity) Object.assign(context, { fillStyle: THEME.area }).fill(intensity.area);
+  paintPhases(intensity ? "source-atop" : "source-over", 0.92);
+  paintPhases("destination-over", 0.34);
+  for (const span of spansInView(lane.unseen))
+    hatch(context, box(...span, 0, height), THEME.dim, 0.3);
+  for (const span of spansInView(lane.marks)) {
+    fill(context, THEME.reviewed, 0.55, ...box(...span, height - 2, 2));
+    fill(context, THEME.reviewed, 0.06, ...box(...span, 0, height));
   }
-  const blocks = Map.groupBy(events.flatMap(phasesOf), ([phase]) => phase);
-  for (const [phase, spans] of blocks) {
-    for (const [, a, b] of spans) fill(context, THEME[phase], 0.34, ...band(a, b, TOP, inner));
-  }
-  context.save();
-  if (intensity) context.clip(intensity.area);
-  for (const [phase, spans] of blocks) {
-    for (const [, a, b] of spans) fill(context, THEME[phase], 0.85, ...band(a, b, TOP, inner));
-  }
-  context.restore();
-  if (intensity && last - first < 2 * view.width) {
-    stroke(context, THEME.curve, 0.8, 1, intensity.line);
-    if (chosen.isCurrent) {
+  for (const { x } of ticks(view)) fill(context, THEME.line, 0.55, x, 0, 1, height);
+  context.globalCompositeOperation = "source-over";
+
+  if (isNear) {
+    if (intensity) stroke(context, THEME.curve, 0.8, 1, intensity.line);
+    if (chosen.isCurrent && lane.score) {
       stroke(context, THEME.text, 0.55, 1, curve(lane.score, result, view, height).line, [2, 3]);
     }
+    const outlines = new Path2D();
+    for (const { start, end } of inView(lane.overruled)) outlines.rect(...box(start, end));
+    stroke(context, THEME.dim, 0.9, 1, outlines, [4, 3]);
+    for (const event of events) paintDetails(context, event, box, chosen.isCurrent);
   }
-
-  for (const event of events) {
-    const [x, width] = extent(event.start, event.end);
-    if (width > 6) fill(context, THEME.panel, 1, x + width - 0.5, TOP, 1, inner);
-    const [apexX, apexWidth] = extent(...(event.apex ?? [event.start, event.end]));
-    const text = LEVELS[event.level];
-    if (chosen.isCurrent && text && apexWidth > 7 * text.length + 10) {
-      Object.assign(context, { fillStyle: THEME.text, globalAlpha: 0.95 });
-      context.fillText(text, Math.min(Math.max(apexX, 0) + 7, apexX + apexWidth), TOP + 11);
-    }
+  for (const { start, end } of items.filter(isUnknown)) {
+    hatch(context, box(start, end, 0, height), THEME.active, 0.75);
   }
-  for (const item of items.filter((own) => !isEvent(own))) {
-    hatch(context, extent(item.start, item.end), height, THEME.active, 0.75);
-  }
-  for (const { start, end } of inView(lane.overruled)) {
-    const outline = new Path2D();
-    outline.rect(...band(start, end, TOP - 0.5, inner + 1));
-    stroke(context, THEME.dim, 0.9, 1, outline, [4, 3]);
-  }
-  for (const { start, end } of inView(lane.doubts)) {
-    fill(context, THEME.doubt, 1, ...band(start, end, 1, 2));
-  }
+  for (const { start, end } of inView(lane.doubts))
+    fill(context, THEME.doubt, 1, ...box(start, end, 1, 2));
   if (chosen.range) {
-    const [x, width] = extent(...chosen.range);
+    const [x, , width] = box(...chosen.range);
     fill(context, THEME.accent, 0.2, x, 0, width, height);
     for (const edge of [x, x + width - 1]) fill(context, THEME.accent, 1, edge, 0, 1, height);
   }
   if (shown) paintHandles(context, handlesOf(shown, result, view, height));
+}
+
+/** A seam that parts an event from the next, and its level. */
+function paintDetails(context, { start, apex, end, level }, box, showsLevel) {
+  const [x, y, width, height] = box(start, end);
+  if (width > 6) fill(context, THEME.panel, 1, x + width - 0.5, y, 1, height);
+  const [left, , room] = box(...(apex ?? [start, end]));
+  if (showsLevel && room > context.measureText(LEVELS[level]).width + 12) {
+    Object.assign(context, { fillStyle: THEME.text }).fillText(LEVELS[level], left + 7, y + 12);
+  }
 }
 
 function paintHandles(context, handles) {
