@@ -105,6 +105,7 @@ def _section(au: str, predictions: Sequence[ClipPrediction], models: Sequence[Mo
         role: SelectedFeatures.by(classifiers, make_descriptor(models[0].features))
         for place, role in enumerate(get_args(Role))
         if (classifiers := [fold[place] for fold in folds if place < len(fold)])
+        and any(len(own.low) for own in classifiers)  # An AU added by adapting selects none.
     }
     pictures = {"the ROC curve of activation": figures.plot_roc(predictions)}
     levels = None
