@@ -189,7 +189,8 @@ export class App {
 
   #render() {
     const { editor } = this;
-    const [waiting, trouble] = [this.outbox.waiting().length, this.#trouble()];
+    const waiting = this.outbox.waiting().length;
+    const trouble = this.#trouble() || ([...this.outbox.problems.values()][0] ?? "");
     const isStuck = waiting && this.outbox.problems.size;
     const kept = isStuck
       ? `\nThis browser keeps ${counted(waiting, "change")} until saving works again.`
@@ -197,7 +198,7 @@ export class App {
     setText(byId("trouble"), trouble && trouble + kept);
     setText(byId("saved"), isStuck ? "Not saved" : waiting ? "Saving…" : "Saved");
     byId("saved").dataset.state = isStuck ? "stuck" : waiting ? "saving" : "saved";
-    document.body.dataset.state = editor ? "open" : trouble ? "failed" : "loading";
+    document.body.dataset.state = editor ? "open" : this.#problem ? "failed" : "loading";
     for (const button of document.querySelectorAll("[data-command]")) {
       const isOff = !editor || !COMMANDS.get(button.dataset.command).can(editor, this);
       if (button.disabled !== isOff) button.disabled = isOff;
