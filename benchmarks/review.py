@@ -18,6 +18,8 @@ from playwright.sync_api import Page, sync_playwright
 from aupt import DEMO_CLIP
 from aupt.facs import Estimate, Event, Times
 from aupt.formats.results.tables import PLACEMENT, events_table, frames_table, write_csv
+from aupt.study.members import Member, Study
+from aupt.video import open_video
 
 AUS = (1, 2, 4, 5, 6, 10, 12, 25, 26, 43, 45)
 EVENTS_PER_AU, HOUR_S, MOVES = 455, 3600, 120
@@ -117,7 +119,9 @@ def measure(page: Page, link: str, length: int) -> None:
 
 def main(clip: Path) -> None:
     with tempfile.TemporaryDirectory() as name, sync_playwright() as playwright:
-        time_s, width, height = write_video(clip, Path(name, "hour.mp4"))
+        time_s, width, height = write_video(clip, video := Path(name, "hour.mp4"))
+        member = Member("hour", str(video), signature=open_video(video).signature())
+        Study(Path(name), {}, [member]).save()
         write_result(Path(name), time_s, width, height)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1366, "height": 768})
