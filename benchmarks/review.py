@@ -89,8 +89,9 @@ def drag(page: Page, name: str, selector: str, x: float, y: float, distance: flo
 def measure(page: Page, link: str, length: int) -> None:
     """Go through the page as a coder would."""
     page.goto(link)
-    page.wait_for_selector("#face[data-frame]")
-    print(f"Open, with the first picture: {page.evaluate('performance.now()') / 1000:.2f} s")
+    # Unlike wait_for_selector, this looks at every repaint.
+    opened = page.wait_for_function("() => face.dataset.frame && performance.now() / 1000")
+    print(f"Open, with the first picture: {opened.json_value():.2f} s")
     page.wait_for_selector("[data-command=restore]:enabled")
     page.evaluate(_TIME_FRAMES)
 
@@ -107,7 +108,7 @@ def measure(page: Page, link: str, length: int) -> None:
     print(f"Saving a change: {time.perf_counter() - began:.2f} s")
     began = time.perf_counter()
     page.keyboard.press("End")
-    page.wait_for_selector(f"#face[data-frame='{length - 1}']")
+    page.wait_for_function(f"() => face.dataset.frame == {length - 1}")
     print(f"Jumping to the last frame: {time.perf_counter() - began:.2f} s")
     drag(page, "Dragging through the hour", "#overview", 0.1, 0.5, 600)
 
