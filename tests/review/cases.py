@@ -1,8 +1,9 @@
 """A result made by hand, and a server for it."""
 
 import asyncio
+import socket
+import threading
 from contextlib import contextmanager
-from threading import Thread
 
 import numpy as np
 from aiohttp import web
@@ -29,18 +30,18 @@ def face(smiles=SMILES):
 
 @contextmanager
 def served(root, guard=None, port=0):
-    async def start():
+    async def run():
         await runner.setup()
-        await web.TCPSite(runner, "127.0.0.1", port).start()
+        await web.SockSite(runner, listener).start()
+        await asyncio.to_thread(done.wait)
+        await runner.cleanup()
 
-    guard, loop = guard or Guard(), asyncio.new_event_loop()
+    guard, done = guard or Guard(), threading.Event()
     runner = web.AppRunner(make_app(Workspace(root), guard), shutdown_timeout=0.1)
-    (thread := Thread(target=loop.run_forever)).start()
-    try:
-        asyncio.run_coroutine_threadsafe(start(), loop).result()
-        yield f"http://127.0.0.1:{runner.addresses[0][1]}/{guard.secret}/"
-    finally:
-        asyncio.run_coroutine_threadsafe(runner.cleanup(), loop).result()
-        loop.call_soon_threadsafe(loop.stop)
-        thread.join()
-        loop.close()
+    with socket.create_server(("127.0.0.1", port)) as listener:
+        (thread := threading.Thread(target=asyncio.run, args=[run()])).start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}/{guard.secret}/"
+        finally:
+            done.set()
+            thread.join()
