@@ -11,7 +11,18 @@ import aupt
 
 ROOT = Path(aupt.__file__).parent
 ORDER = [
-    *("errors", "progress", "simd", "facs", "metrics", "video", "face", "features", "learn"),
+    *(
+        "errors",
+        "progress",
+        "simd",
+        "threads",
+        "facs",
+        "metrics",
+        "video",
+        "face",
+        "features",
+        "learn",
+    ),
     *("formats", "pipeline", "model", "report", "study", "review", "data", "training", "api"),
     *("cli", "__main__", "__init__"),
 ]
@@ -31,7 +42,7 @@ def test_each_folder_imports_only_those_before_it():
             continue
         allowed = ORDER[: ORDER.index(own) + 1]
         if own in ("features", "learn"):
-            allowed = ["errors", "simd", "facs", own]
+            allowed = ["errors", "simd", "threads", "facs", own]
         assert set(imported_parts(path)) <= set(allowed), path
 
 

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from aupt.learn.checks import check_finite, check_shapes, check_weights
-from aupt.learn.splits import SplitFinder, best_thresholds, first_argmax
+from aupt.learn.splits import SplitFinder, first_argmax
+from aupt.threads import one_thread
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,14 @@ class Stumps:
         if self.feature.dtype != torch.int64:
             raise ValueError(f"feature must be int64, not {self.feature.dtype}")
 
+    @one_thread()
     def __call__(self, X: Tensor) -> Tensor:
         """Margins (N,) of the rows X (N, F): half the log-odds, as boosting estimates them."""
         return torch.where(X[..., self.feature] > self.threshold, self.above, self.below).sum(-1)
 
 
 @torch.no_grad()
+@one_thread()
 def boost(
     X: Tensor,
     y: Tensor,
@@ -103,32 +106,25 @@ def boost(
     # As logarithms, the weights survive any number of rounds on separable data.
     log_weight = weights.T.contiguous().double().log()
     generator = torch.Generator().manual_seed(seed)
-    everything = torch.arange(X.shape[1], device="cpu")
-    pool = everything.expand(len(sign), -1)
-    shortlist = shortlist if shortlist and shortlist < len(everything) else None
-    # Keeping the bins takes as much memory as X. That pays only if every round reads them all.
-    binned = list(splits.bin_features(everything, len(sign))) if max_bins and not shortlist else []
+    pool = torch.arange(X.shape[1], device=X.device).expand(len(sign), -1)
+    shortlist = shortlist if shortlist and shortlist < X.shape[1] else None
 
     stumps = []
     for index in range(rounds):
         weight = log_weight.softmax(1)
         residual = weight * (sign - (weight * sign).sum(1, keepdim=True))
         if shortlist is None or index % refresh == 0:
-            gains = splits.gains(everything, weight, residual, binned)
-            if shortlist:
-                ranking = gains.argsort(dim=1, descending=True, stable=True)
-                pool = ranking[:, :shortlist].sort().values.cpu()
+            gains = splits.gains(weight, residual)
+            pool = _best(gains, shortlist) if shortlist else pool
             candidates = _subsample(pool, feature_fraction, generator)
-            gains = gains.gather(1, candidates.to(X.device))
+            gains = gains.gather(1, candidates)
         else:
             candidates = _subsample(pool, feature_fraction, generator)
-            each = map(splits.gains, candidates, weight.split(1), residual.split(1))
-            gains = torch.cat(list(each))
-        feature = candidates.to(X.device).gather(1, first_argmax(gains, tolerance=1e-5))[:, 0]
+            gains = splits.gains(weight, residual, candidates)
+        feature = candidates.gather(1, first_argmax(gains, tolerance=1e-5))[:, 0]
 
-        values = X.T[feature]
-        threshold = best_thresholds(values, weight, residual)
-        is_above = values > threshold[:, None]
+        threshold = splits.thresholds(feature, weight, residual)
+        is_above = X.T[feature] > threshold[:, None]
         below, above = (shrinkage * _mean(sign, weight, side) for side in (~is_above, is_above))
         log_weight -= sign * torch.where(is_above, above[:, None], below[:, None])
         stumps.append((feature, threshold, below.float(), above.float()))
@@ -137,12 +133,22 @@ def boost(
     return [Stumps(*(field[k].clone() for field in fields)) for k in range(len(sign))]
 
 
+def _best(gains: Tensor, count: int) -> Tensor:
+    """The columns (K, count) of the highest gains, in rising order. The first of equals wins."""
+    # `topk` may break ties in any way, so the column joins the gain, whose bits sort as it does.
+    keys = (gains.view(torch.int32).long() << 32) - torch.arange(
+        gains.shape[1], device=gains.device
+    )
+    return keys.topk(count).indices.sort().values
+
+
 def _subsample(pool: Tensor, fraction: float, generator: torch.Generator) -> Tensor:
     """A random share of each row of `pool`, in its order."""
     if fraction == 1:
         return pool
     keys = torch.rand(pool.shape, generator=generator, device="cpu")
-    return pool.gather(1, keys.topk(math.ceil(fraction * pool.shape[1])).indices.sort().values)
+    places = keys.topk(math.ceil(fraction * pool.shape[1])).indices.sort().values
+    return pool.gather(1, places.to(pool.device, non_blocking=True))
 
 
 def _mean(sign: Tensor, weight: Tensor, side: Tensor) -> Tensor:

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 
 from aupt.learn.checks import check_finite, check_shapes, check_weights
+from aupt.learn.chunks import chunk_size
+from aupt.threads import one_thread
 
 # Just enough to keep the intercept of an absent class finite.
 _INTERCEPT_PENALTY = 1e-3
@@ -34,12 +36,14 @@ class Logistic:
     def __post_init__(self) -> None:
         check_shapes(weight=(self.weight, "CD"), bias=(self.bias, "C"))
 
+    @one_thread()
     def __call__(self, X: Tensor) -> Tensor:
         """Log-probabilities (N, classes) of the rows X (N, D), in the dtype of X."""
         return (X.double() @ self.weight.double().T + self.bias).log_softmax(-1).to(X.dtype)
 
 
 @torch.no_grad()
+@one_thread()
 def fit_logistic(
     X: Tensor, y: Tensor, classes: int, weights: Tensor | None = None, *, penalty: float = 1.0
 ) -> Logistic:
@@ -92,6 +96,7 @@ def fit_logistic(
 
 
 @torch.no_grad()
+@one_thread()
 def fit_residual(
     X: Tensor, y: Tensor, log_odds: Tensor, weights: Tensor, deviations: Tensor
 ) -> Tensor:
@@ -127,7 +132,7 @@ def _minimise(
     design: Tensor, target: Tensor, weights: Tensor, ridge: Tensor, offset: Tensor
 ) -> Tensor:
     """Damped Newton steps from the class priors to the coefficients (classes, D + 1)."""
-    parts = (t.split(_CHUNK, -1) for t in (design, target, weights, offset))
+    parts = (t.split(chunk_size(t.device, _CHUNK), -1) for t in (design, target, weights, offset))
     chunks = list(zip(*parts, strict=True))
 
     def loss(theta: Tensor) -> Tensor:

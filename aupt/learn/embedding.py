@@ -6,8 +6,10 @@ import torch
 from torch import Tensor
 
 from aupt.learn.checks import check_finite, check_shapes
+from aupt.learn.chunks import chunk_size
+from aupt.threads import one_thread
 
-_CHUNK = 1024
+_CHUNK = 512
 
 
 @dataclass(frozen=True)
@@ -39,11 +41,12 @@ class Embedding:
         if not 0 < self.neighbours <= len(self.points):
             raise ValueError("neighbours must lie between 1 and the number of points")
 
+    @one_thread()
     def __call__(self, X: Tensor) -> Tensor:
         """Coordinates (N,) of X (N, D): a row is the same mix of its neighbours in both spaces."""
         check_shapes(points=(self.points, "MD"), X=(X, "ND"))
         points, placed = self.points.double(), []
-        for rows in X.double().split(_CHUNK):
+        for rows in X.double().split(chunk_size(X.device, _CHUNK)):
             nearest = torch.cdist(rows, points).topk(self.neighbours, largest=False).indices
             weights = _barycentric_weights(rows, points[nearest], self.regularisation)
             placed.append((weights * self.coordinates[nearest]).sum(1))
@@ -51,6 +54,7 @@ class Embedding:
 
 
 @torch.no_grad()
+@one_thread()
 def fit_embedding(X: Tensor, neighbours: int = 12, regularisation: float = 1e-3) -> Embedding:
     """Fit a locally linear embedding in one dimension.
 

@@ -1,6 +1,7 @@
 """scikit-learn estimators over `boost` and `fit_machines`.
 
-They take arrays or tensors, compute on the device of the training X and return arrays.
+They take arrays or tensors, compute on the device of the training X and return arrays. A tensor X
+stays on its device: only the labels, the weights and the scores pass through the host.
 """
 
 from abc import ABC, abstractmethod
@@ -11,14 +12,22 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
+from sklearn.utils import (
+    Tags,
+    check_array,
+    check_consistent_length,
+    check_random_state,
+    column_or_1d,
+)
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor
 
 from aupt.learn.boosting import Stumps, boost
+from aupt.learn.checks import check_finite, check_shapes
 from aupt.learn.svm import Kernel, fit_machines
+from aupt.threads import one_thread
 
 Data = ArrayLike | Tensor
 ClassWeight = dict[Any, float] | str | None
@@ -30,6 +39,7 @@ class _OneVsRestClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     _dtypes: tuple[type, ...] = (np.float64, np.float32)
 
+    @one_thread()
     def fit(self, X: Data, y: Data, sample_weight: Data | None = None) -> Self:
         """Fit the classifier, on the device of X if that is a tensor.
 
@@ -42,9 +52,9 @@ class _OneVsRestClassifier(ClassifierMixin, BaseEstimator, ABC):
             The classifier itself.
         """
         self.device_ = X.device if isinstance(X, Tensor) else torch.device("cpu")
-        rows, labels = validate_data(
-            self, _to_numpy(X), _to_numpy(y), dtype=self._dtypes, multi_output=True
-        )
+        labels = validate_data(self, y=_to_numpy(y), multi_output=True)
+        rows = self._rows(X, reset=True)
+        check_consistent_length(rows, labels)
         check_classification_targets(labels)
         weights = np.ones(len(rows)) if sample_weight is None else _to_numpy(sample_weight)
         weights = check_array(weights, ensure_2d=False, dtype=float, input_name="sample_weight")
@@ -63,13 +73,14 @@ class _OneVsRestClassifier(ClassifierMixin, BaseEstimator, ABC):
             targets = np.eye(len(self.classes_), dtype=bool)[index]
             targets = targets[:, 1:] if len(self.classes_) == 2 else targets
         weights = np.broadcast_to(weights.reshape(len(rows), -1), targets.shape)
-        self.models_ = self._fit(*map(self._tensor, (rows, targets, weights)))
+        self.models_ = self._fit(rows, self._tensor(targets), self._tensor(weights))
         return self
 
+    @one_thread()
     def decision_function(self, X: Data) -> NDArray:
         """Scores of X (N, F): (N, K), or (N,) for two classes, positive for the second."""
         check_is_fitted(self)
-        rows = self._tensor(validate_data(self, _to_numpy(X), dtype=self._dtypes, reset=False))
+        rows = self._rows(X, reset=False)
         scores = torch.stack([model(rows) for model in self.models_], 1)
         return scores.squeeze(1).double().numpy(force=True)
 
@@ -83,6 +94,17 @@ class _OneVsRestClassifier(ClassifierMixin, BaseEstimator, ABC):
     @abstractmethod
     def _fit(self, X: Tensor, y: Tensor, weights: Tensor) -> Models:
         """A model for each column of y and weights (N, K)."""
+
+    def _rows(self, X: Data, reset: bool) -> Tensor:
+        """X, checked and on the estimator's device. `reset` records its width for later calls."""
+        if not isinstance(X, Tensor):
+            return self._tensor(validate_data(self, X, dtype=self._dtypes, reset=reset))
+        check_shapes(X=(X, "NF"))
+        validate_data(self, X, skip_check_array=True, reset=reset)
+        dtypes = [getattr(torch, dtype.__name__) for dtype in self._dtypes]
+        rows = X.detach().to(self.device_, X.dtype if X.dtype in dtypes else dtypes[0])
+        check_finite(X=rows)
+        return rows
 
     def _tensor(self, array: NDArray) -> Tensor:
         return torch.from_numpy(np.require(array, requirements=["C", "W"])).to(self.device_)
@@ -146,6 +168,7 @@ class GentleBoost(_OneVsRestClassifier):
         used = torch.cat([stumps.feature for stumps in fitted]).cpu().numpy()
         return np.bincount(used, minlength=self.n_features_in_) / len(used)
 
+    @one_thread()
     def predict_proba(self, X: Data) -> NDArray:
         """Probabilities (N, K) of X (N, F), from margins as half the log-odds: overconfident."""
         odds = 2 * torch.from_numpy(self.decision_function(X))

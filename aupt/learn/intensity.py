@@ -10,6 +10,7 @@ from torch.nn.functional import one_hot
 from aupt.learn.checks import check_finite, check_shapes
 from aupt.learn.embedding import Embedding, fit_embedding
 from aupt.learn.svm import Kernel, fit_machines
+from aupt.threads import one_thread
 
 _RIDGE = 0.2  # Of the guide's regression, as a share of a coordinate's mean square.
 _COMPONENTS = 8
@@ -70,6 +71,7 @@ class IntensityModel:
         """Whether any training row was graded. If not, the scores mean nothing."""
         return bool(self.counts.any())
 
+    @one_thread()
     def movement(self, shapes: Tensor) -> Tensor:
         """The linear function (N,) of shapes (N, D) that is nearest to their intensity.
 
@@ -79,6 +81,7 @@ class IntensityModel:
         slopes = points.pinverse(_RANK_TOLERANCE) @ placed.double()
         return (shapes.double() @ (self.projection.double() @ slopes)).to(shapes.dtype)
 
+    @one_thread()
     def __call__(self, shapes: Tensor) -> tuple[Tensor, Tensor]:
         """The intensity (N,) from 0 to 1, and scores (N, L) whose argmax is the level."""
         check_shapes(projection=(self.projection, "DP"), shapes=(shapes, "ND"))
@@ -91,6 +94,7 @@ class IntensityModel:
 
 
 @torch.no_grad()
+@one_thread()
 def fit_intensity(
     shapes: Tensor,
     levels: Tensor,

@@ -1,15 +1,21 @@
 """Ridge regression on targets that are known only to lie in an interval."""
 
+from functools import reduce
+
 import torch
 from torch import Tensor
 
 from aupt.learn.checks import check_finite, check_shapes
+from aupt.learn.chunks import chunk_size, map_chunks
+from aupt.threads import one_thread
 
 _ITERATIONS = 60
 _HISTORY = 10
+_CHUNK = 2_000_000
 
 
 @torch.no_grad()
+@one_thread()
 def fit_interval_regression(
     X: Tensor, low: Tensor, high: Tensor, weights: Tensor, *, penalty: float | Tensor
 ) -> tuple[Tensor, Tensor]:
@@ -45,18 +51,28 @@ def fit_interval_regression(
     penalty = torch.as_tensor(penalty, device=X.device)
     scale, penalty = scale * (penalty.max() / penalty).sqrt(), penalty.max()
     X, weights = (X - mean).mul_(scale), weights / weights.sum(0).clamp_min(1e-30)
-    theta = X.new_zeros(X.shape[1] + 1, weights.shape[1])
-    coefficients, intercepts = theta[:-1], theta[-1]
+    # A row for each regression, as the products take a third longer the other way round.
+    theta = X.new_zeros(weights.shape[1], X.shape[1] + 1)
+    coefficients, intercepts = theta[:, :-1], theta[:, -1:]
+    step = max(chunk_size(X.device, _CHUNK) // X.shape[1], 1)
+    columns = (tensor.T.contiguous().split(step, 1) for tensor in (low, high, weights))
+    chunks = list(zip(X.split(step), *columns, strict=True))
 
-    def loss() -> Tensor:
-        predicted = torch.addmm(intercepts, X, coefficients)
+    def terms(chunk: tuple[Tensor, ...]) -> tuple[Tensor, Tensor]:
+        rows, low, high, weights = chunk
+        predicted = torch.addmm(intercepts, coefficients, rows.T)
         excess = predicted - predicted.clamp(low, high)
         pull = weights * excess
-        theta.grad = torch.cat([X.T @ pull + penalty * coefficients, pull.sum(0, keepdim=True)])
-        return ((pull * excess).sum() + penalty * coefficients.square().sum()) / 2
+        return (pull * excess).sum(), torch.cat([pull @ rows, pull.sum(1, keepdim=True)], 1)
+
+    def loss() -> Tensor:
+        errors, gradients = zip(*map_chunks(terms, chunks, X.device), strict=True)
+        theta.grad = reduce(Tensor.add_, gradients)
+        theta.grad[:, :-1].addcmul_(coefficients, penalty)
+        return (sum(errors) + penalty * coefficients.square().sum()) / 2
 
     torch.optim.LBFGS(
         [theta], max_iter=_ITERATIONS, history_size=_HISTORY, line_search_fn="strong_wolfe"
     ).step(loss)
-    coefficients = coefficients * scale[:, None]
-    return coefficients, intercepts - mean @ coefficients
+    coefficients = coefficients * scale
+    return coefficients.T.contiguous(), intercepts[:, 0] - coefficients @ mean

@@ -9,7 +9,7 @@ ADMM (Boyd et al. 2011) on the change of those rows' coefficients. It then updat
 y - beta K in float64 and checks the optimality (KKT) conditions as LIBSVM does.
 
 - **The usual case takes one round.** It has all rows and all problems. They share one matrix
-  inverse, so an ADMM step is one float32 matrix product for the whole batch.
+  inverse or have one each, so an ADMM step is one float32 matrix product for the whole batch.
 - **Other rounds take a working set:** the rows on the margin and the worst violators. A large
   problem has only such rounds, so its kernel matrix is never held. A round's time grows with the
   cube of the set's size, and its memory with the square.
@@ -19,13 +19,15 @@ y - beta K in float64 and checks the optimality (KKT) conditions as LIBSVM does.
 
 import math
 import warnings
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
-from aupt.learn.kernel import Kernel
-from aupt.learn.svm_models import build_machines
+from aupt.learn.chunks import chunk_size
+from aupt.learn.kernel_matrix import KernelMatrix
 
+_CHUNK = 100_000
 _STEPS = 150  # Of ADMM in a round, at most.
 _CYCLE = 5  # Steps from one Anderson extrapolation to the next.
 _RELAXATION = 1.8
@@ -34,24 +36,17 @@ _CONTRAST = 300.0  # An adapted penalty is this much higher at a bound, and lowe
 _VIOLATORS = 160  # The fewest that a working set takes on either side of the bias.
 _DOUBLINGS = 3  # Of that number, while a problem stays unsolved. Then the solver gives up.
 
-# The kernel matrix is worth holding if many problems share it, or if there are so many features
-# that most support vectors lie on the margin, and working sets would take them again and again.
-_ROWS_FOR_ONE_PROBLEM = 1200  # This grows with the root of the number of problems.
-_ROWS_PER_FEATURE = 15
-_MAX_ROWS = 10_000  # 800 MB, and the solver's copies.
-
 
 @torch.inference_mode()
 def solve_dual(
-    X: Tensor, y: Tensor, cost: Tensor, kernel: Kernel, tolerance: float
+    matrices: Sequence[KernelMatrix], y: Tensor, cost: Tensor, tolerance: float
 ) -> tuple[Tensor, Tensor]:
     """Solve the dual problems of B support vector machines on the same rows.
 
     Args:
-        X: Features (N, F).
+        matrices: One kernel matrix for all problems, or one for each.
         y: Labels (B, N), bool.
         cost: The largest size (B, N) of each coefficient. Zero leaves a row out of that problem.
-        kernel: The kernel of all problems.
         tolerance: The largest violation of the optimality conditions. If a problem does not
             reach it, there is a warning.
 
@@ -60,8 +55,10 @@ def solve_dual(
         rows are ``beta @ kernel(X, new) + bias[:, None]``.
 
     Example:
+        >>> from aupt.learn.kernel import Kernel
         >>> X, y = torch.tensor([[0.0], [2.0], [3.0]]), torch.tensor([[False, True, True]])
-        >>> beta, bias = solve_dual(X, y, torch.ones(1, 3), Kernel("linear"), tolerance=1e-6)
+        >>> matrix = KernelMatrix(X, Kernel("linear"), problems=1)
+        >>> beta, bias = solve_dual([matrix], y, torch.ones(1, 3), tolerance=1e-6)
         >>> beta.round(decimals=4).tolist(), bias.round(decimals=4).tolist()
         ([[-0.5, 0.5, 0.0]], [-1.0])
     """
@@ -70,25 +67,33 @@ def solve_dual(
     beta, penalty = torch.zeros_like(residual), torch.ones_like(residual)
     gap, bias = _optimality(beta, residual, lower, upper)
     unsolved, rounds = gap > tolerance, torch.zeros_like(gap, dtype=torch.int64)
-    matrix = _KernelMatrix(X, kernel, problems=len(y))
-    patience = 50 + len(X) // _VIOLATORS  # Rounds from one doubling to the next.
+    held = all(matrix.whole is not None for matrix in matrices)
+    patience = 50 + y.shape[1] // _VIOLATORS  # Rounds from one doubling to the next.
 
     while len(waiting := (unsolved & (rounds < patience * (_DOUBLINGS + 1))).nonzero()[:, 0]):
-        # Problems can share an inverse until their penalties adapt.
-        together = waiting[(penalty[waiting] == 1).all(1)] if matrix.is_held else waiting[:0]
+        # Problems can go together until their penalties adapt.
+        together = waiting[(penalty[waiting] == 1).all(1)] if held else waiting[:0]
         batch = together if len(together) else waiting[:1]
         round_number = int(rounds[batch[0]])
-        if matrix.is_held and round_number == 0:
-            rows = torch.arange(len(X), device=X.device)
+        if held and round_number == 0:
+            rows = torch.arange(y.shape[1], device=y.device)
         else:
             limits = _bias_limits(beta[batch], residual[batch], lower[batch], upper[batch])
             rows = _working_set(*limits, violators=_VIOLATORS * 2 ** (round_number // patience))
 
-        K, cells = matrix.block(rows), (batch[:, None], rows)
+        used = matrices if len(matrices) == 1 else [matrices[b] for b in batch.tolist()]
+        K = (
+            used[0].block(rows)[None]
+            if len(used) == 1
+            else torch.stack([m.block(rows) for m in used])
+        )
+        cells = batch[:, None], rows
         target = residual[cells] - bias[batch, None]
         low, high = lower[cells] - beta[cells], upper[cells] - beta[cells]
         step, stalled = _admm(K, target, low, high, penalty[batch[0], rows], tolerance)
-        change = matrix.product(step, rows)
+        change = torch.cat(
+            [m.product(s, rows) for m, s in zip(used, step.chunk(len(K)), strict=True)]
+        )
         beta[cells] += step
         residual[batch] -= change
         rounds[batch] += 1
@@ -96,41 +101,18 @@ def solve_dual(
         # A round can also end without getting closer, if float32 is too coarse for what is left.
         stalled |= _optimality(step, target - change[:, rows], low, high)[0] > gap[batch] / 2
         if stalled.any():
-            curvature = change[:, rows].std(1) / step.std(1) / _mean_eigenvalue(K)
+            curvature = change[:, rows].std(1) / step.std(1) / _mean_eigenvalue(K)[:, 0]
             adapted = _adapt(penalty[cells], curvature, at_bound=(step <= low) | (step >= high))
             penalty[cells] = torch.where(stalled[:, None], adapted, penalty[cells])
 
         own = beta[batch]
         gap[batch], bias[batch] = _optimality(own, residual[batch], lower[batch], upper[batch])
-        rounding = 1e-14 * K.diagonal().max() * own.abs().sum(1)
+        rounding = 1e-14 * _largest(K)[:, 0] * own.abs().sum(1)
         unsolved[batch] = gap[batch] > tolerance + rounding
 
     if unsolved.any():
         warnings.warn("The SVM did not converge: scale the features or lower C.", stacklevel=2)
     return beta, bias
-
-
-class _KernelMatrix:
-    """The kernel matrix of X: held whole if that is worthwhile, else computed where it is used."""
-
-    def __init__(self, X: Tensor, kernel: Kernel, problems: int) -> None:
-        worthwhile = max(_ROWS_FOR_ONE_PROBLEM * problems**0.5, _ROWS_PER_FEATURE * X.shape[1])
-        self.X, self.kernel = X.double(), kernel
-        self.whole = kernel.gram(X) if len(X) <= min(worthwhile, _MAX_ROWS) else None
-        self.is_held = self.whole is not None
-
-    def block(self, rows: Tensor) -> Tensor:
-        """K[rows][:, rows], for sorted rows (M,)."""
-        if self.whole is None:
-            return self.kernel.gram(self.X[rows])
-        return self.whole if len(rows) == len(self.X) else self.whole[rows[:, None], rows]
-
-    def product(self, step: Tensor, rows: Tensor) -> Tensor:
-        """step (B, M) @ K[rows], for steps that sum to 0."""
-        if self.whole is None:
-            machines = build_machines(self.X[rows], step, step.new_zeros(len(step)), self.kernel)
-            return torch.stack([machine(self.X) for machine in machines])
-        return step.new_zeros(len(step), len(self.X)).index_copy_(1, rows, step) @ self.whole
 
 
 def _bias_limits(
@@ -168,6 +150,8 @@ def _admm(
 ) -> tuple[Tensor, Tensor]:
     """Minimise x' K x / 2 - target' x, where sum(x) = 0 and low <= x <= high, all (B, M).
 
+    K is (1, M, M) for all problems, or (B, M, M).
+
     This is over-relaxed ADMM in its Douglas-Rachford form, whose only state is a point: clamped
     to the bounds it is x, and what the clamp cuts off stands for the bounds' multipliers.
 
@@ -176,25 +160,30 @@ def _admm(
     """
     eigenvalue = _mean_eigenvalue(K)
     # The floor keeps the matrix positive definite in spite of its rounding.
-    rho = (_PENALTY * eigenvalue * penalty).maximum(1e-12 * K.diagonal().max())
+    rho = (_PENALTY * eigenvalue * penalty).maximum(1e-12 * _largest(K))
     # A problem that has stalled before is taken further, in case the rows' errors all add up.
-    dtype, safety = (torch.float32, 10) if (penalty == 1).all() else (torch.float64, len(K) + 10)
+    dtype, safety = (
+        (torch.float32, 10) if (penalty == 1).all() else (torch.float64, len(penalty) + 10)
+    )
     # In units of x sqrt(rho), every row's penalty is 1.
     root = rho.sqrt()
     inverse = _resolvent(K, root.reciprocal().to(dtype))
-    problem = torch.stack([target / root, low * root, high * root]).to(dtype)
-    negligible = (tolerance / safety / root.maximum(eigenvalue / root)).to(dtype)
+    negligible = (tolerance / safety / root.maximum(eigenvalue / root)).expand_as(target)
+    problem = torch.stack([target / root, low * root, high * root, negligible]).to(dtype)
 
     # Start from x = 0, with a multiplier wherever the target pushes against a bound.
     points = problem[0] * torch.where(target > 0, high <= 0, low >= 0)
     point, moving = points.clone(), torch.arange(len(points), device=points.device)
     for _ in range(_STEPS // _CYCLE):
-        (own_target, own_low, own_high), steps = problem.index_select(1, moving), []
+        (own_target, own_low, own_high, negligible), steps = problem.index_select(1, moving), []
+        stacked = len(inverse), -1, len(penalty)
         for _ in range(_CYCLE):
             x = point.clamp(own_low, own_high)
             # The minimum without the bounds, given the multipliers, less x.
-            steps.append(x.addmm_((own_target - point).add_(x, alpha=2), inverse, beta=-1))
-            point.add_(steps[-1], alpha=_RELAXATION)
+            pull = (own_target - point).add_(x, alpha=2)
+            x.view(stacked).baddbmm_(pull.view(stacked), inverse, beta=-1)
+            steps.append(x)
+            point.add_(x, alpha=_RELAXATION)
         points.index_copy_(0, moving, point)
         unsettled = ((steps[-1].abs() - negligible).amax(1) > 0).nonzero()[:, 0]
         moving = moving[unsettled]
@@ -202,6 +191,7 @@ def _admm(
             break
         point.sub_(_anderson(torch.stack(steps, 1)), alpha=_RELAXATION)
         point = point.index_select(0, unsettled)
+        inverse = inverse[unsettled] if len(inverse) > len(moving) else inverse
     stalled = points.new_zeros(len(points), dtype=torch.bool).index_fill_(0, moving, True)
     # An error in the projection's shift moves the rows of low penalty the most.
     precision = 1e-5 * max(tolerance, 1e-11) * float(penalty.min())
@@ -209,24 +199,30 @@ def _admm(
 
 
 def _mean_eigenvalue(K: Tensor) -> Tensor:
-    """That of the centred K, and above 0 even if all rows are equal."""
-    diagonal = K.diagonal()
-    return (diagonal.mean() - K.mean()).clamp(min=1e-9 * (float(diagonal.max()) or 1.0))
+    """That (G, 1) of each centred K (G, M, M), and above 0 even if all rows are equal."""
+    mean, largest = K.diagonal(dim1=1, dim2=2).mean(1) - K.mean((1, 2)), _largest(K)
+    return mean[:, None].clamp(min=1e-9 * largest.where(largest > 0, 1))
+
+
+def _largest(K: Tensor) -> Tensor:
+    """The largest element (G, 1) of each K (G, M, M), which lies on its diagonal."""
+    return K.diagonal(dim1=1, dim2=2).amax(1, keepdim=True)
 
 
 def _resolvent(K: Tensor, scale: Tensor) -> Tensor:
-    """The inverse of S K S + I on the plane scale' x = 0, for S = diag(scale) and in its dtype."""
+    """The inverses (G, M, M) of S K S + I on the plane scale' x = 0, for S = diag(scale)."""
     # Centring changes nothing on the plane, and removes what float32 could not hold.
-    mean = K.mean(1)
-    mean -= mean.mean() / 2
+    mean, scale = K.mean(2, keepdim=True), scale[..., None]
+    mean -= mean.mean(1, keepdim=True) / 2
     system = torch.empty_like(K, dtype=scale.dtype)
     # Some rows at a time, which spares a float64 copy of K and stays in the processor's cache.
-    for out, band, band_mean in zip(*(t.split(64) for t in (system, K, mean)), strict=True):
-        out.copy_((band - mean).sub_(band_mean[:, None]))
-    system.mul_(scale).mul_(scale[:, None]).diagonal().add_(1)
-    inverse = torch.cholesky_inverse(torch.linalg.cholesky(system.T))
+    height = max(chunk_size(K.device, _CHUNK) // mean.numel(), 1)
+    for out, band, band_mean in zip(*(t.split(height, 1) for t in (system, K, mean)), strict=True):
+        out.copy_((band - mean.mT).sub_(band_mean))
+    system.mul_(scale).mul_(scale.mT).diagonal(dim1=1, dim2=2).add_(1)
+    inverse = torch.cholesky_inverse(torch.linalg.cholesky(system.mT)).mT
     normal = inverse @ scale
-    return inverse.addr_(normal, normal / (normal @ scale), alpha=-1)
+    return inverse.addcmul_(normal, normal.mT / (normal.mT @ scale), value=-1)
 
 
 def _anderson(steps: Tensor) -> Tensor:

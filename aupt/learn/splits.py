@@ -1,36 +1,27 @@
-"""The search for the best stump: sort each feature once, then score all its splits by sums."""
+"""The search for the best stump: sort each feature once, then score all its splits by sums.
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+`sort_features` and `split_gains` define the two costly steps in batched torch, which is what a GPU
+runs. On the CPU, the fused kernels of `aupt.learn.splits_cpu` take their place.
+"""
 
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag, pad
+from torch.nn.functional import embedding_bag
 
-# Elements handled at a time, so that temporaries stay in the processor's cache.
-_SORT_CHUNK = 100_000
-_SCORE_CHUNK = 1_000_000
+from aupt.learn import splits_cpu
+from aupt.learn.chunks import chunk_size, map_chunks
+
+_SORT_CHUNK = 60_000
+_SCORE_CHUNK = 100_000
 # Below this share of the weight, a side of a split is float32 rounding.
 _NO_WEIGHT = 1e-7
 
 
-@dataclass(frozen=True)
-class BinnedFeatures:
-    """Which rows fall in each histogram bin of M features, laid out for `embedding_bag`.
-
-    Args:
-        positions: (M,) of these features among those that were asked for.
-        rows: The row numbers, feature after feature and bin after bin.
-        offsets: (M, bins) where each bin begins in `rows`.
-    """
-
-    positions: Tensor
-    rows: Tensor
-    offsets: Tensor
-
-
 class SplitFinder:
     """Sorts each feature once, to score its splits under any weights of the rows.
+
+    In its methods, `weight` (K, N) sums to 1 over the rows of each of K problems, and `residual`
+    (K, N) is weight * (y - weighted mean of y).
 
     Args:
         X: Features (N, F), float32.
@@ -39,111 +30,125 @@ class SplitFinder:
     Attributes:
         order: (F, N) the rows by falling value of each feature.
         cuts: (F, bins). The first `cuts[f, j]` rows of `order[f]` lie above the j-th threshold.
-            The first cut is 0, and the last is repeated to fill the row.
-        n_bins: (F,) the number of distinct cuts.
-        n_above_min: (F,) the number of rows above the feature's minimum.
+            They rise from 0 to the number of rows above the feature's minimum, with repeats.
 
     Example:
-        >>> finder = SplitFinder(torch.tensor([[7.0, 0.0], [7.0, 1.0]]), max_bins=None)
+        >>> finder = SplitFinder(torch.tensor([[7.0, 1.0], [7.0, 3.0]]), max_bins=None)
         >>> weight, residual = torch.tensor([[0.5, 0.5]]), torch.tensor([[-0.5, 0.5]])
-        >>> finder.gains(torch.arange(2), weight, residual)
+        >>> finder.gains(weight, residual)
         tensor([[0., 1.]])
+        >>> finder.thresholds(torch.tensor([1]), weight, residual)
+        tensor([2.])
     """
 
     def __init__(self, X: Tensor, max_bins: int | None) -> None:
         rows, features = X.shape
         bins = min(max_bins or rows, rows)
         compact = torch.int16 if rows < 1 << 15 else torch.int32
+        self._X = X
         self.order = X.new_empty((features, rows), dtype=compact)
         self.cuts = X.new_empty((features, bins), dtype=compact)
-        n_bins = X.new_empty(features, dtype=torch.int64)
-        step = min(max(_SORT_CHUNK // rows, 1), 128)
-        for start in range(0, features, step):
-            chunk = slice(start, start + step)
-            order, cuts = (
-                _exact_cuts(X[:, chunk]) if bins == rows else _quantile_cuts(X[:, chunk], bins)
-            )
-            self.order[chunk], self.cuts[chunk] = order, cuts
-            n_bins[chunk] = (cuts < cuts[:, -1:]).sum(1) + 1
-        # On the host, as they set the sizes of slices.
-        self.n_bins, self.n_above_min = n_bins.cpu(), self.cuts[:, -1].cpu()
+        sort = splits_cpu.sort_features if X.is_cpu else sort_features
+        step = max(chunk_size(X.device, _SORT_CHUNK) // rows, 1)
+        chunks = zip(X.split(step, 1), self.order.split(step), self.cuts.split(step), strict=True)
+        map_chunks(lambda chunk: sort(*chunk), chunks, X.device)
 
-    def bin_features(self, features: Tensor, problems: int) -> Iterator[BinnedFeatures]:
-        """The bins of the columns `features` (M,), in chunks sized for so many `problems`."""
-        # Rows at a feature's minimum lie above no threshold and are never read, so features with
-        # equally many of those go together. Constant features are left out.
-        lengths, by_length = self.n_above_min[features].sort(stable=True)
-        by_length = by_length[lengths > 0]
-        cost = max(self.order.shape[1], 4 * problems * self.cuts.shape[1])
-        for chunk in by_length.split(max(_SCORE_CHUNK // cost, 1)) if len(by_length) else ():
-            own = features[chunk]
-            length, width = int(self.n_above_min[own].max()), int(self.n_bins[own].max())
-            own = own.to(self.order.device)
-            rows = self.order[:, :length].index_select(0, own).int().flatten()
-            first = torch.arange(0, len(rows), length, dtype=torch.int32, device=rows.device)
-            offsets = self.cuts[:, :width].index_select(0, own) + first[:, None]
-            yield BinnedFeatures(chunk.to(rows.device), rows, offsets)
-
-    def gains(
-        self,
-        features: Tensor,
-        weight: Tensor,
-        residual: Tensor,
-        binned: Sequence[BinnedFeatures] = (),
-    ) -> Tensor:
+    def gains(self, weight: Tensor, residual: Tensor, features: Tensor | None = None) -> Tensor:
         """Score features by how much their best split lowers the weighted squared error.
 
         Args:
-            features: (M,) the columns to score.
-            weight: (K, N) of the rows. It sums to 1 in each of the K problems.
-            residual: (K, N) weight * (y - weighted mean of y).
-            binned: The result of `bin_features`, if it was kept. It takes as long as the rest.
+            weight: (K, N) of the rows.
+            residual: (K, N) of the rows.
+            features: (K, M) the columns to score for each problem. By default, all.
 
         Returns:
-            The gains (K, M).
+            The gains (K, M), float32.
         """
-        problems = len(weight)
-        table = torch.stack([weight, residual]).permute(2, 0, 1).float()
-        table = table.masked_fill(table.abs() < 1e-15, 0)  # Subnormal squares are very slow.
-        if problems > 1:
-            table = pad(table, (0, -problems % 4))  # Whole SIMD registers are summed faster.
-        table = table.flatten(1).contiguous()
+        table = torch.stack([weight.float(), residual.float()], 2)
+        table.masked_fill_(table.abs() < 1e-15, 0)  # Subnormal numbers are very slow.
+        score = splits_cpu.split_gains if table.is_cpu else split_gains
+        return score(self.order, self.cuts, table, features, _NO_WEIGHT)
 
-        gains = table.new_zeros(len(features), problems)
-        for chunk in binned or self.bin_features(features, problems):
-            bins = embedding_bag(chunk.rows, table, chunk.offsets.flatten(), mode="sum")
-            above = bins.view(*chunk.offsets.shape, -1)[:, :-1].cumsum(1).chunk(2, dim=2)
-            gains[chunk.positions] = _gain(above[0], above[1], _NO_WEIGHT).amax(1)[:, :problems]
-        return gains.T
+    def thresholds(self, feature: Tensor, weight: Tensor, residual: Tensor) -> Tensor:
+        """Find each problem's best threshold on one feature, trying every split.
+
+        Args:
+            feature: (K,) the column that each problem has chosen.
+            weight: (K, N) of the rows.
+            residual: (K, N) of the rows.
+
+        Returns:
+            Thresholds (K,), each midway between two neighbouring values of rows that have weight.
+            If all those values are equal, it is that value.
+        """
+        order = self.order.index_select(0, feature).flip(1).long()
+        values, weight = self._X.T[feature].gather(1, order), weight.gather(1, order)
+        gain = _gain(weight.cumsum(1), residual.gather(1, order).cumsum(1), 1e-15)
+        gain.masked_fill_(values == values.roll(-1, 1), -1)
+        best = values.gather(1, first_argmax(gain, tolerance=1e-10))
+
+        present = values.masked_fill(weight == 0, torch.inf)
+        is_below = present <= best.maximum(present.amin(1, keepdim=True))
+        low = present.where(is_below, -torch.inf).amax(1)
+        high = present.masked_fill(is_below, torch.inf).amin(1)
+        middle = low / 2 + high / 2
+        # Between adjacent floats the middle may round up, and a stump tests value > threshold.
+        return torch.where(middle < high, middle, low)
 
 
-def best_thresholds(values: Tensor, weight: Tensor, residual: Tensor) -> Tensor:
-    """Find each problem's best threshold on one feature, trying every split.
+def sort_features(X: Tensor, order: Tensor, cuts: Tensor) -> None:
+    """Fill `SplitFinder`'s attributes for some features.
+
+    With a bin for each row, there is a cut between every two distinct values. With fewer, the
+    minimum has a bin of its own, and the other rows are divided evenly.
 
     Args:
-        values: (K, N) the feature that each of the K problems has chosen.
-        weight: (K, N) of the rows. It sums to 1 in each problem.
-        residual: (K, N) weight * (y - weighted mean of y).
+        X: Features (N, M).
+        order: (M, N) to be filled.
+        cuts: (M, bins) to be filled.
+    """
+    rows, bins = len(X), cuts.shape[1]
+    values, indices = X.T.neg().contiguous().sort(stable=True)
+    order.copy_(indices)
+    above = torch.searchsorted(values, values)
+    places = torch.arange(bins, device=X.device)
+    cuts.copy_(above if bins == rows else above.gather(1, above[:, -1:] * places // (bins - 1)))
+
+
+def split_gains(
+    order: Tensor, cuts: Tensor, table: Tensor, features: Tensor | None, floor: float
+) -> Tensor:
+    """Compute the gain of each feature's best cut, for K problems at once.
+
+    Args:
+        order: (F, N) as in `SplitFinder`.
+        cuts: (F, bins) as in `SplitFinder`.
+        table: (K, N, 2) each row's weight and residual.
+        features: (K, M) each problem's own features, or None for all.
+        floor: The least weight that a side of a split is taken to have.
 
     Returns:
-        Thresholds (K,), each midway between two neighbouring values of rows that have weight.
-        If all those values are equal, it is that value.
-
-    Example:
-        >>> weight, residual = torch.tensor([[0.5, 0.5]]), torch.tensor([[-0.5, 0.5]])
-        >>> best_thresholds(torch.tensor([[1.0, 3.0]]), weight, residual)
-        tensor([2.])
+        The gains (K, M), float32.
     """
-    absent = weight == 0
-    highest = values.masked_fill(absent, -torch.inf).amax(1, keepdim=True)
-    values, order = torch.where(absent, highest, values).sort(stable=True)
-    gain = _gain(weight.gather(1, order).cumsum(1), residual.gather(1, order).cumsum(1), 1e-15)
-    following = torch.cat([values[:, 1:], highest], 1)
-    best = first_argmax(gain.masked_fill(values == following, -1), tolerance=1e-10)
-    low, high = values.gather(1, best), following.gather(1, best)
-    middle = low / 2 + high / 2
-    # Between adjacent floats the middle may round up, and a stump tests value > threshold.
-    return torch.where(middle < high, middle, low)[:, 0]
+    problems, rows, _ = table.shape
+    if features is None:  # A row of the table holds all problems.
+        table = table.transpose(0, 1).reshape(rows, -1)
+    else:  # Each problem has its own rows of the table.
+        shift = rows * torch.arange(problems, dtype=torch.int32, device=table.device)
+        order = (order[features] + shift[:, None, None]).flatten(0, 1)
+        cuts, table = cuts[features].flatten(0, 1), table.flatten(0, 1)
+
+    gains, cost = [], max(rows, cuts.shape[1] * table.shape[1])
+    step = max(chunk_size(table.device, _SCORE_CHUNK) // cost, 1)
+    for own_order, own_cuts in zip(order.split(step), cuts.split(step), strict=True):
+        first = rows * torch.arange(len(own_cuts), dtype=torch.int32, device=table.device)
+        offsets = (own_cuts + first[:, None]).flatten()
+        sums = embedding_bag(own_order.int().flatten(), table, offsets, mode="sum")
+        above = sums.view(*own_cuts.shape, -1, 2).cumsum(1, dtype=torch.float64)
+        # The last bin holds the feature's minimum, which lies above no threshold.
+        useful = (own_cuts < own_cuts[:, -1:])[..., None]
+        gains.append(_gain(above[..., 0], above[..., 1], floor).mul_(useful).amax(1).float())
+    return torch.cat(gains).T if features is None else torch.cat(gains).view_as(features)
 
 
 def first_argmax(gains: Tensor, tolerance: float) -> Tensor:
@@ -167,28 +172,3 @@ def first_argmax(gains: Tensor, tolerance: float) -> Tensor:
 def _gain(weight: Tensor, residual: Tensor, floor: float) -> Tensor:
     """The between-sides sum of squares, from the sums over either side of a split."""
     return residual.square().div_(torch.addcmul(weight, weight, weight, value=-1).clamp_(floor))
-
-
-def _exact_cuts(X: Tensor) -> tuple[Tensor, Tensor]:
-    """The order, and a cut between every two distinct values."""
-    values, order = X.T.contiguous().sort(descending=True, stable=True)
-    steps = values.diff(prepend=values[:, :1]) != 0
-    position = torch.arange(len(X), device=X.device) * steps
-    cuts = torch.zeros_like(order).scatter_add_(1, steps.cumsum(1), position)
-    return order, cuts.cummax(1).values
-
-
-def _quantile_cuts(X: Tensor, bins: int) -> tuple[Tensor, Tensor]:
-    """The order, and cuts that leave the minimum a bin of its own and divide the rest evenly."""
-    rows, features = X.shape
-    # The bits of a non-negative float sort as it does. Its top 24 under a 7-bit feature number
-    # turn the whole chunk into one radix sort of integers, which is several times faster.
-    bottom = torch.arange(features, dtype=torch.int32, device=X.device) << 24
-    X = X.contiguous()
-    keys = bottom - ((X - X.amin(0)).abs_().view(torch.int32) >> 7)
-    keys, order = keys.flatten().sort(stable=True)
-    keys, order = keys.view(features, rows), order.view(features, rows)
-    length = torch.searchsorted(keys, bottom[:, None])
-    targets = length * torch.arange(bins, device=X.device) // (bins - 1)
-    row = order.double().div_(features)  # Truncated when stored; integer division is slower.
-    return row, torch.searchsorted(keys, keys.gather(1, targets))

@@ -7,7 +7,9 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 from aupt.learn.checks import check_shapes
+from aupt.learn.chunks import chunk_size, map_chunks
 from aupt.learn.kernel import Kernel
+from aupt.threads import one_thread
 
 # Elements handled at a time, so that temporaries stay in the processor's cache.
 _CHUNK = 100_000
@@ -40,10 +42,12 @@ class KernelMachine:
     def __post_init__(self) -> None:
         check_shapes(support=(self.support, "MF"), weight=(self.weight, "M"))
 
+    @one_thread()
     def __call__(self, X: Tensor) -> Tensor:
         check_shapes(support=(self.support, "MF"), X=(X, "NF"))
-        chunks = X.split(max(_CHUNK // max(len(self.weight), 1), 1))
-        sums = [self.kernel(rows, self.support) @ self.weight.double() for rows in chunks]
+        chunks = X.split(max(chunk_size(X.device, _CHUNK) // max(len(self.weight), 1), 1))
+        weight = self.weight.double()
+        sums = map_chunks(lambda rows: self.kernel(rows, self.support) @ weight, chunks, X.device)
         return (torch.cat(sums) + self.bias).to(X.dtype)
 
 
@@ -78,6 +82,7 @@ class IntersectionMachine:
         if (self.sizes < 1).any() or self.sizes.sum() != len(self.knots):
             raise ValueError("sizes must be positive and add up to the number of knots")
 
+    @one_thread()
     def __call__(self, X: Tensor) -> Tensor:
         check_shapes(sizes=(self.sizes, "F"), X=(X, "NF"))
         stop = self.sizes.cumsum(0)
@@ -90,16 +95,17 @@ class IntersectionMachine:
             strides.append(span // 2)
             span = span - strides[-1]
 
-        sums = []
-        for rows in X.split(max(_CHUNK // len(first), 1)):
+        def total(rows: Tensor) -> Tensor:
             x = torch.maximum(rows.to(self.knots.dtype), self.knots[first]).contiguous()
             index = first.repeat(len(x), 1)
             for stride in strides:
                 index.addcmul_(_take(self.knots, index + stride).le_(x).int(), stride)
             x -= _take(self.knots, index)
             heights = _take(self.values, index).addcmul_(x, _take(slope, index))
-            sums.append(heights.sum(1, dtype=torch.float64))
-        return (torch.cat(sums) + self.bias).to(X.dtype)
+            return heights.sum(1, dtype=torch.float64)
+
+        chunks = X.split(max(chunk_size(X.device, _CHUNK) // len(first), 1))
+        return (torch.cat(map_chunks(total, chunks, X.device)) + self.bias).to(X.dtype)
 
     def thinned(self, max_knots: int) -> "IntersectionMachine":
         """Return nearly the same SVM with at most so many knots a feature, spread by rank."""

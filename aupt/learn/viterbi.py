@@ -7,6 +7,8 @@ import torch
 from numba import njit
 from torch import Tensor, nn
 
+from aupt.threads import one_thread
+
 
 class Viterbi(nn.Module):
     """Finds the most likely sequence of states of a hidden Markov model.
@@ -44,6 +46,7 @@ class Viterbi(nn.Module):
         self.register_buffer("log_transition", log_transition.detach())
 
     @torch.no_grad()
+    @one_thread()
     def forward(self, log_emission: Tensor) -> Tensor:
         states = self.log_start.shape[-1]
         if log_emission.ndim < 2 or log_emission.shape[-1] != states:

@@ -14,7 +14,8 @@ VIDEO = noise(11, 200, 200)
 
 
 @pytest.fixture
-def set_threads():
+def set_threads(monkeypatch):
+    monkeypatch.setattr("aupt.threads._allowed_cores", lambda: 8)
     before = torch.get_num_threads()
     yield torch.set_num_threads
     torch.set_num_threads(before)

@@ -65,8 +65,8 @@ def test_quantile_cuts_part_distinct_values_evenly():
     X = histograms(0, rows=1200, features=300)[0]
     splits = SplitFinder(X, max_bins=8)
     values = X.T.gather(1, splits.order.long())
-    assert (values.diff() < 1e-3 * X.std(0)[:, None] + 1e-12).all()
-    assert torch.equal(splits.n_above_min.long(), (X.amin(0) < X).sum(0))
+    assert (values.diff() <= 0).all()
+    assert torch.equal(splits.cuts[:, -1].long(), (X.amin(0) < X).sum(0))
     cuts = splits.cuts.long()
     assert (values.gather(1, (cuts - 1).clamp(0)) > values.gather(1, cuts))[cuts > 0].all()
     assert (cuts[-1].diff() - 1200 / 7).abs().max() < 2

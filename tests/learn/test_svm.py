@@ -6,7 +6,7 @@ import torch
 from sklearn.datasets import load_breast_cancer
 from sklearn.svm import SVC
 
-from aupt.learn import solver
+from aupt.learn import kernel_matrix, solver
 from aupt.learn.svm import IntersectionMachine, Kernel, fit_machines
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -25,6 +25,10 @@ def problem(seed, rows=150, features=8):
 
 def intersection(A, B):
     return np.minimum(A[:, None], B).sum(2)
+
+
+def solve(X, y, cost, kernel, tolerance):
+    return solver.solve_dual([kernel_matrix.KernelMatrix(X, kernel, len(y))], y, cost, tolerance)
 
 
 def libsvm(X, y, cost, kernel, new):
@@ -55,9 +59,26 @@ def test_problems_with_features_of_their_own(kernel):
     assert_like_libsvm(X, y, torch.ones(y.shape), kernel, new)
 
 
+@pytest.mark.parametrize("most_rows", [0, 150])
+def test_problems_of_any_width_and_kernel_are_solved_as_one_stack(most_rows, monkeypatch):
+    monkeypatch.setattr(kernel_matrix, "MAX_ROWS", most_rows)
+    stacks = []
+    monkeypatch.setattr(
+        "aupt.learn.svm.solve_dual",
+        lambda *given: stacks.append(len(given[0])) or solver.solve_dual(*given),
+    )
+    X, y, new = zip(*(problem(seed, features=4 + seed) for seed in range(5)), strict=True)
+    kernels, cost = [*KERNELS, Kernel()], torch.tensor([0.01, 30, 1, 3, 1])[:, None].repeat(1, 150)
+    cost[4, :50] = 0
+    machines = fit_machines(X, torch.stack(y), cost, kernels)
+    assert sorted(stacks) == [1, 4]
+    for machine, *own, rows in zip(machines, X, y, cost, kernels, new, strict=True):
+        np.testing.assert_allclose(machine(rows), libsvm(*own, rows), atol=1e-3, rtol=0)
+
+
 @every_kernel
 def test_working_sets_reach_the_same_machine(kernel, monkeypatch):
-    monkeypatch.setattr(solver, "_MAX_ROWS", 0)
+    monkeypatch.setattr(kernel_matrix, "MAX_ROWS", 0)
     monkeypatch.setattr(solver, "_VIOLATORS", 15)
     X, y, new = problem(3, rows=300)
     rare = torch.arange(300) == 25
@@ -79,7 +100,7 @@ def test_a_nearly_hard_margin_closes_the_duality_gap(kernel):
     X, y, _ = problem(9)
     K, sign = kernel(X, X), 2.0 * y[None].double() - 1
     lower, upper = (1000 * sign).clamp(max=0), (1000 * sign).clamp(min=0)
-    beta, bias = solver.solve_dual(X, y[None], torch.full((1, 150), 1000.0), kernel, 1e-8)
+    beta, bias = solve(X, y[None], torch.full((1, 150), 1000.0), kernel, 1e-8)
     assert torch.allclose(beta, beta.clamp(lower, upper))
     assert abs(beta.sum()) < 1e-6
     norm, hinge = beta @ K @ beta.T, (1 - sign * (beta @ K + bias)).relu().sum()
@@ -91,7 +112,7 @@ def test_unscaled_features_close_the_duality_gap(C):
     """The columns' spreads differ by five orders of magnitude, so one penalty cannot suit all."""
     X, y = map(torch.tensor, load_breast_cancer(return_X_y=True))
     cost = torch.full((1, len(X)), C)
-    beta, bias = solver.solve_dual(X, y[None] == 1, cost, Kernel("linear"), 1e-4)
+    beta, bias = solve(X, y[None] == 1, cost, Kernel("linear"), 1e-4)
     w = (beta @ X)[0]
     primal = w @ w / 2 + C * (1 - (2 * y - 1) * (X @ w + bias)).relu().sum()
     assert primal.item() == pytest.approx((beta.abs().sum() - w @ w / 2).item(), rel=1e-3)
@@ -137,7 +158,7 @@ def test_the_piecewise_linear_form_is_exact():
     X, y, new = problem(5)
     X, new = X.double(), new.double()
     cost = torch.ones(1, 150).double()
-    beta, bias = solver.solve_dual(X, y[None], cost, Kernel(), 1e-4)
+    beta, bias = solve(X, y[None], cost, Kernel(), 1e-4)
     (machine,) = fit_machines(X, y[None], cost, Kernel())
     expected = intersection(new.numpy(), X.numpy()) @ beta[0].numpy() + bias.item()
     np.testing.assert_allclose(machine(new), expected, atol=1e-9)
@@ -156,7 +177,7 @@ def test_a_thinned_machine_is_smaller_and_nearly_the_same():
 @every_kernel
 @pytest.mark.parametrize("most_rows", [0, 150])
 def test_one_class_gives_a_constant(kernel, most_rows, monkeypatch):
-    monkeypatch.setattr(solver, "_MAX_ROWS", most_rows)
+    monkeypatch.setattr(kernel_matrix, "MAX_ROWS", most_rows)
     X, y, new = problem(6)
     positive, negative = fit_machines(X, y.expand(2, -1), torch.stack([y, ~y]), kernel)
     assert positive(new).unique().tolist() == [1]

@@ -17,6 +17,7 @@ from aupt.features.grid import block_edges, count_dtype
 from aupt.features.kernels import loops
 from aupt.features.kernels.loops import LANES
 from aupt.features.operators import LocalPhase, Operator
+from aupt.threads import cores
 
 _TILE_HEIGHT, _TILE_WIDTH = 32, 256
 _FRAMES_PER_PASS = 64  # All tiles of these frames are done while the frames are in the cache.
@@ -104,11 +105,11 @@ def _scan(
 
 
 def _run_in_threads(work: Callable[[slice], None], n_frames: int, n_pixels: int) -> None:
-    """Split the frames among as many threads as torch may use.
+    """Split the frames among as many threads as there are cores to use.
 
     The threads end with the call, so the process can safely fork afterwards.
     """
-    n_threads = max(1, min(torch.get_num_threads(), n_frames, n_pixels // _PIXELS_PER_THREAD))
+    n_threads = max(1, min(cores(), n_frames, n_pixels // _PIXELS_PER_THREAD))
     own, *others = (slice(*ends) for ends in pairwise(block_edges(n_frames, n_threads)))
     with ThreadPoolExecutor(n_threads) as threads:
         results = threads.map(work, others)
