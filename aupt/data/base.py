@@ -29,6 +29,7 @@ from aupt.pipeline.cache import FaceCache
 from aupt.pipeline.runner import Runner
 from aupt.pipeline.settings import FeatureSettings
 from aupt.progress import SILENT, Progress
+from aupt.threads import cores, one_thread
 
 Rate = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Part = Literal["train", "val", "test", "predict"]
@@ -301,7 +302,9 @@ class CorpusModule(LightningDataModule, ABC):
         fps, cache = fps or median_rate(self.labelled), self._cache(features.tracking)
         if (key := (features, fps, cache)) not in self._tracked:
             self.track_faces(features.tracking)
-            self._tracked[key] = load_tracked(self.labelled, cache, features, fps, self.progress)
+            with one_thread():
+                clips = load_tracked(self.labelled, cache, features, fps, self.progress)
+            self._tracked[key] = clips
         return self._tracked[key]
 
     def _loader(self, part: Part) -> DataLoader[Any]:
@@ -310,7 +313,7 @@ class CorpusModule(LightningDataModule, ABC):
             # It tunes itself by cross-validation, and so needs no subjects to validate on.
             own = self.current_split.train if part == "train" else self.current_split.test
             whole: Any = [clip for clip in clips if clip.subject in own and part != "val"]
-            size = 1 if part == "predict" else _CLIPS_PER_CORE * torch.get_num_threads()
+            size = 1 if part == "predict" else _CLIPS_PER_CORE * cores()
             return DataLoader(whole, batch_size=size, collate_fn=list)
         own = self.current_split.test if part in ("test", "predict") else self.subjects[part]
         windows = FaceWindows(

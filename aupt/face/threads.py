@@ -4,7 +4,7 @@ The operations on one video are too small to gain from torch's own threads. So e
 (decoding, tracking, describing, compressing) gets one thread.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import TypeVar
@@ -12,7 +12,6 @@ from typing import TypeVar
 import torch
 
 Item = TypeVar("Item")
-Done = TypeVar("Done")
 
 _cores = 0
 """The cores for the stages, while torch's own count of threads is held at one."""
@@ -54,11 +53,3 @@ def prefetch(items: Iterator[Item]) -> Iterator[Item]:
         while (item := coming.result()) is not None:
             coming = thread.submit(next, items, None)
             yield item
-
-
-def map_in_threads(work: Callable[[Item], Done], items: Sequence[Item]) -> list[Done]:
-    """Do some work on several clips, with torch's threads dealt out to the clips."""
-    if (threads := min(torch.get_num_threads(), len(items))) < 2:
-        return list(map(work, items))
-    with one_thread(), ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, items))

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from aupt.face.threads import map_in_threads
 from aupt.facs import Phase, Phases
 from aupt.metrics import assign_folds, auc
+from aupt.threads import map_in_threads
 from aupt.training.corpus import Corpus
 from aupt.training.selection import Mask, capped
 from aupt.training.settings import Settings

@@ -17,37 +17,42 @@ from aupt.training.settings import Settings
 from aupt.training.tasks import Task, fit_tasks
 
 
-def calibration_margins(
-    corpus: Corpus,
-    store: ExampleStore,
-    tasks: Sequence[Task],
-    classifiers: Sequence[Classifier],
-    settings: Settings,
-) -> Tensor:
-    """Return each row's margins (rows, tasks) from classifiers that were fitted without its fold.
+def fit_with_margins(
+    corpus: Corpus, store: ExampleStore, tasks: Sequence[Task], settings: Settings
+) -> tuple[list[Classifier], Tensor]:
+    """Fit the tasks, and score each row by classifiers that were fitted without its fold.
 
     A classifier is too sure of the people it learned from, so their margins would give scores that
-    are too sure of everybody.
+    are too sure of everybody. All are fitted as one batch, so the features are sorted only once.
 
     Args:
         corpus: The training clips.
         store: Their examples.
-        tasks: What was fitted.
-        classifiers: The tasks' classifiers on all subjects. One stands in where the other folds
-            cannot teach its task, and all do if ``settings.calibration_folds`` is None.
+        tasks: What to fit.
         settings: How to fit.
+
+    Returns:
+        The tasks' classifiers on all subjects, and the margins (rows, tasks). Such a classifier
+        gives the margins where the other folds cannot teach its task, and everywhere if
+        ``settings.calibration_folds`` is None.
     """
     if not settings.calibration_folds:
-        return corpus.margins(classifiers)
+        classifiers = fit_tasks(store, tasks, settings)
+        return classifiers, corpus.margins(classifiers)
     folds = corpus.folds(settings.calibration_folds, settings.seed)
+    # By the task's number and the fold left out. A task's versions are neighbours, to share rows.
+    versions: dict[tuple[int, int | None], Task] = {}
+    for index, task in enumerate(tasks):
+        versions[index, None] = task
+        for fold in np.unique(folds):
+            if (others := replace(task, rows=task.rows & (folds != fold))).is_learnable:
+                versions[index, fold] = others
+    fitted = dict(zip(versions, fit_tasks(store, list(versions.values()), settings), strict=True))
+    classifiers = [fitted[index, None] for index in range(len(tasks))]
+
     margins = torch.empty(len(folds), len(tasks), device=corpus.space.device)
     for fold in np.unique(folds):
-        others = [replace(task, rows=task.rows & (folds != fold)) for task in tasks]
-        refitted = iter(fit_tasks(store, [task for task in others if task.is_learnable], settings))
-        own = [
-            next(refitted) if task.is_learnable else classifier
-            for task, classifier in zip(others, classifiers, strict=True)
-        ]
+        own = [fitted.get((index, fold), whole) for index, whole in enumerate(classifiers)]
         held_out = [clip for clip in corpus.clips if fold in folds[corpus.rows_of(clip)]]
         both = replace(corpus, clips=held_out).margins([*own, *classifiers])
         unseen, seen = both.chunk(2, 1)
@@ -56,7 +61,7 @@ def calibration_margins(
         offset = _balanced_mean(seen - unseen, torch.from_numpy(positive).to(both.device))
         is_svm = offset.new_tensor([task.role == "activation" for task in tasks])
         margins[folds == fold] = unseen + offset * is_svm
-    return margins
+    return classifiers, margins
 
 
 def _balanced_mean(values: Tensor, positive: Tensor) -> Tensor:

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from aupt.data.clips import TrackedClip
-from aupt.face.threads import map_in_threads
 from aupt.facs import Coding, Phases
 from aupt.metrics import assign_folds
 from aupt.model.classifier import Classifier, margins
 from aupt.pipeline.clip_features import FeatureSubset, open_spool
 from aupt.pipeline.feature_space import FeatureSpace
+from aupt.threads import cores, map_in_threads
 
 _PARTS_PER_CORE = 8
 
@@ -87,7 +87,7 @@ class Corpus:
         def score(clips: Sequence[TrackedClip]) -> Tensor:
             return margins(classifiers, subset, blocks(clips))
 
-        size = 1 + len(self.clips) // (_PARTS_PER_CORE * torch.get_num_threads())
+        size = 1 + len(self.clips) // (_PARTS_PER_CORE * cores())
         parts = [self.clips[start : start + size] for start in range(0, len(self.clips), size)]
         return torch.cat(map_in_threads(score, parts))
 

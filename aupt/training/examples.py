@@ -84,9 +84,14 @@ class ExampleStore:
             samples, counts = torch.from_numpy(inside), space.descriptor.counts(chunk.faces)
             frames = (samples - chunk.start + chunk.own.start).to(space.device)
             geometry = space.geometry(clip.trajectory, clip.rest, samples)
-            for window in self._windows:
-                bins = space.descriptor.pool(counts, window, frames=frames)
-                self._write(window, own.start + inside, torch.cat([bins, geometry], 1))
+            for view, features in self._features.items():
+                kept = np.flatnonzero(np.isin(own.start + inside, self._rows[view])).tolist()
+                if not kept:
+                    continue
+                bins, others = features.tensor_split([int((features < space.n_bins).sum())])
+                pooled = space.descriptor.pool(counts, view[0], frames=frames[kept], bins=bins)
+                values = torch.cat([pooled, geometry[kept][:, others - space.n_bins]], 1)
+                self._write(view, own.start + inside[kept[0]], values.cpu().numpy())
 
     def matrix(self, view: View, rows: NDArray[np.int64]) -> Examples:
         """Read some of the rows that were collected."""
@@ -97,12 +102,8 @@ class ExampleStore:
             file.readinto(row)
         return Examples(rows, features, values.to(space.device), space)
 
-    def _write(self, window: int, rows: NDArray[np.int64], values: Tensor) -> None:
-        for view in (view for view in self._rows if view[0] == window):
-            if (kept := np.isin(rows, self._rows[view])).any():
-                own = values.index_select(1, self._features[view]).cpu().numpy()
-                own = own if kept.all() else own[kept]
-                place = self._rows[view].searchsorted(rows[kept][0])
-                with self._writing:
-                    self._files[view].seek(place * own[0].nbytes)
-                    self._files[view].write(own.data)
+    def _write(self, view: View, first: int, values: NDArray[np.float32]) -> None:
+        """Store consecutive rows of a view, from the corpus's row ``first`` on."""
+        with self._writing:
+            self._files[view].seek(self._rows[view].searchsorted(first) * values[0].nbytes)
+            self._files[view].write(values.data)

@@ -11,22 +11,23 @@ from torch import Tensor
 from aupt import __version__
 from aupt.data.clips import TrackedClip
 from aupt.errors import InputError
-from aupt.face.threads import map_in_threads
 from aupt.facs import Phase, Phases, find_events
 from aupt.learn.calibration import fit_logistic
+from aupt.learn.chunks import map_chunks
 from aupt.model.classifier import Classifier
 from aupt.model.closures import CLOSURES
 from aupt.model.detector import Detector, Role
 from aupt.model.model import Model, Provenance
+from aupt.threads import map_in_threads
 from aupt.training.bootstrapping import bootstrapped
-from aupt.training.calibration import best_f1_cut, calibration_margins, with_threshold
+from aupt.training.calibration import best_f1_cut, fit_with_margins, with_threshold
 from aupt.training.corpus import Corpus
 from aupt.training.intensity import differences_from_rest, fit_shape_intensity, mean_shape
 from aupt.training.markov import fit_markov_model
 from aupt.training.probe import fit_probe
 from aupt.training.selection import Mask, at_random, capped, dynamic_heuristic, static_heuristic
 from aupt.training.settings import Settings
-from aupt.training.tasks import Task, fit_tasks, store_for
+from aupt.training.tasks import Task, store_for
 from aupt.training.timing import movement_times_better
 from aupt.training.tuning import tune
 
@@ -74,17 +75,18 @@ class ModelFitter:
         corpus, settings = self._corpus, self._settings
         with self._examples as store:
             tasks = tune(corpus, store, self._tasks, settings)
-            classifiers = fit_tasks(store, tasks, settings)
-            margins = calibration_margins(corpus, store, tasks, classifiers, settings)
+            classifiers, margins = fit_with_margins(corpus, store, tasks, settings)
         differences = differences_from_rest(corpus, mean := mean_shape(corpus))
-        detectors = []
-        for au in self._aus:
+
+        def detector_of(au: str) -> Detector:
             own = [index for index, task in enumerate(tasks) if task.au == au]
             chosen = tuple(classifiers[index] for index in own)
             detector = _detector(corpus, au, chosen, margins[:, own], differences, settings)
             if self._times_by_movement(detector, margins[:, own], differences):
-                detector = replace(detector, phases="movement")
-            detectors.append(detector)
+                return replace(detector, phases="movement")
+            return detector
+
+        detectors = map_chunks(detector_of, self._aus, corpus.space.device)
         fps, features = corpus.space.fps, corpus.space.settings
         recorded = {key: value for key, value in asdict(settings).items() if key not in _PRIVATE}
         return Model(

@@ -12,7 +12,6 @@ import torch
 from aupt.data.base import ChunkConsumer, CorpusModule
 from aupt.data.clips import TrackedClip, with_signals
 from aupt.errors import UsageError
-from aupt.face.threads import map_in_threads
 from aupt.metrics import pooled_scores
 from aupt.model.inference import Inference
 from aupt.model.model import Model
@@ -22,6 +21,7 @@ from aupt.pipeline.feature_space import FeatureSpace
 from aupt.pipeline.settings import FeatureSettings
 from aupt.report.evaluation import TestedClip
 from aupt.report.result import FaceResult, Result
+from aupt.threads import map_in_threads, one_thread
 from aupt.training.adaptation import ModelAdapter
 from aupt.training.config import check_for_adapting, keys_of, load_settings
 from aupt.training.corpus import Corpus
@@ -104,6 +104,7 @@ class AUModule(ChunkConsumer):
 
     # Fitting
 
+    @one_thread()
     def on_train_start(self) -> None:
         """Select the frames to learn from. That needs the labels of all training clips."""
         clips, data = self.trainer.train_dataloader.dataset, self._data  # type: ignore[union-attr]
@@ -118,12 +119,14 @@ class AUModule(ChunkConsumer):
             self._fitter = ModelFitter(Corpus(clips, space), aus, self.settings, data.root.name)
         self._unseen = len(clips)
 
+    @one_thread()
     def training_step(self, clips: list[TrackedClip]) -> None:
         """Filter some clips, and keep the features of their selected frames."""
         self._fitter.add(clips)
         self._unseen -= len(clips)
         self.optimizers().step()  # type: ignore[union-attr]
 
+    @one_thread()
     def on_train_epoch_end(self) -> None:
         """Tune and fit the classifiers, and calibrate them in a second pass over the clips."""
         if self._unseen:
@@ -151,6 +154,7 @@ class AUModule(ChunkConsumer):
             message = f"{seen[0].subject} was trained on, so these figures are too good"
             warnings.warn(f"{message} for new people", stacklevel=1)
 
+    @one_thread()
     def test_step(self, clips: list[TrackedClip]) -> None:
         clips = [c for c in clips if len(c.time_s) >= self.settings.protocol.min_test_frames]
         fold = self._data.current_split.name
@@ -177,6 +181,7 @@ class AUModule(ChunkConsumer):
         return Result.of(clip.clip.name, clip.time_s, {0: self(clip)}, self._fitted().unchecked)
 
     @torch.no_grad()
+    @one_thread()
     def forward(self, clip: TrackedClip) -> FaceResult:
         """Find the scores, events and intensity of each AU in one clip of the test subjects."""
         clip = self._clips[clip.clip.name]
@@ -185,6 +190,7 @@ class AUModule(ChunkConsumer):
             estimates = self._inference.estimate(features, clip.trajectory, clip.rest)
         return FaceResult.of(clip.trajectory, estimates, clip.rest.source)
 
+    @one_thread()
     def _prepare(self, model: Model) -> None:
         """Find the test subjects' resting faces as this model does. That needs all their clips."""
         self._inference, data = Inference(model.to(self.device)), self._data

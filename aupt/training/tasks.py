@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -61,16 +62,15 @@ def fit_tasks(store: ExampleStore, tasks: Sequence[Task], settings: Settings) ->
 
     This is section 3.3 of Jiang et al.
     """
-    fitted = {}
+    fitted: dict[int, Classifier] = {}
     for group, examples in grouped(store, tasks, settings):
         own = [tasks[index] for index in group]
-        for index, task, stumps in zip(
-            group, own, fit_stumps(examples, own, settings), strict=True
-        ):
-            if task.role == "activation":
-                (fitted[index],) = svm_classifiers(examples, task, stumps, settings, [task.C])
-            else:
-                fitted[index] = boosted_classifier(examples, task, stumps, settings)
+        stumps = dict(zip(group, fit_stumps(examples, own, settings), strict=True))
+        svms = {i: [tasks[i]] for i in group if tasks[i].role == "activation"}
+        classifiers = svm_classifiers(examples, [(svms[i], stumps[i]) for i in svms], settings)
+        fitted.update(zip(svms, classifiers, strict=True))
+        for index in set(group) - set(svms):
+            fitted[index] = boosted_classifier(examples, tasks[index], stumps[index], settings)
         del examples  # Before the next group's are made.
     return [fitted[index] for index in range(len(tasks))]
 
@@ -123,25 +123,40 @@ def boosted_classifier(
 
 
 def svm_classifiers(
-    examples: Examples, task: Task, stumps: Stumps, settings: Settings, costs: Sequence[float]
+    examples: Examples, boosted: Sequence[tuple[Sequence[Task], Stumps]], settings: Settings
 ) -> list[Classifier]:
-    """Fit an SVM for each value of C, on the stumps' features scaled to 0..1."""
-    columns, weights = stumps.feature.unique(), _balanced(examples, task)
-    values, used = examples.values[:, columns], weights > 0
-    low, high = values[used].aminmax(dim=0)
-    span = torch.where(high > low, high - low, 1)
-    kernel = Kernel(settings.svm.kernel, task.gamma / len(columns), settings.svm.degree, coef0=1.0)
-    fitted = fit_machines(
-        (values[used] - low) / span,
-        examples.take(task.positive)[used].expand(len(costs), -1),
-        weights.new_tensor(costs)[:, None] * weights[used],
-        kernel,
-    )
-    if knots := settings.svm.max_knots:
+    """Fit SVMs as one batch, each on its stumps' features scaled to 0..1.
+
+    Args:
+        examples: The rows that all learn from.
+        boosted: Stumps, each with the tasks that it was fitted to. Those differ in C or gamma only.
+        settings: How to fit.
+
+    Returns:
+        A classifier for each task, in order.
+    """
+    svm, inputs, kernels, labels, costs, wrappers = settings.svm, [], [], [], [], []
+    for tasks, stumps in boosted:
+        columns, weights = stumps.feature.unique(), _balanced(examples, tasks[0])
+        values = examples.values[:, columns]
+        low, high = values[weights > 0].aminmax(dim=0)
+        span = torch.where(high > low, high - low, 1)
+        scaled = (values - low) / span
+        weight = settings.shape_weight / _LOG_ODDS_PER_SVM_MARGIN
+        shape, linear = _linear(examples, tasks[0], weight)
+        features = examples.features[torch.cat([columns, shape])]
+        for task in tasks:
+            inputs.append(scaled)
+            kernels.append(Kernel(svm.kernel, task.gamma / len(columns), svm.degree, coef0=1.0))
+            labels.append(examples.take(task.positive))
+            costs.append(task.C * weights)
+            wrappers.append(partial(Classifier, task.window, features, low, span, linear=linear))
+    if not inputs:
+        return []
+    fitted = fit_machines(inputs, torch.stack(labels), torch.stack(costs), kernels)
+    if knots := svm.max_knots:
         fitted = [m.thinned(knots) if isinstance(m, IntersectionMachine) else m for m in fitted]
-    shape, linear = _linear(examples, task, settings.shape_weight / _LOG_ODDS_PER_SVM_MARGIN)
-    features = examples.features[torch.cat([columns, shape])]
-    return [Classifier(task.window, features, low, span, machine, linear) for machine in fitted]
+    return [wrap(machine) for wrap, machine in zip(wrappers, fitted, strict=True)]
 
 
 def _linear(examples: Examples, task: Task, weight: float) -> tuple[Tensor, Linear | None]:

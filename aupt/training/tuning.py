@@ -1,17 +1,15 @@
 """The inner loop (Jiang et al., section 4.4): windows and kernel parameters, chosen per AU."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import compress, product
 
 import numpy as np
 
-from aupt.learn.boosting import Stumps
 from aupt.metrics import assign_folds, auc
-from aupt.model.classifier import Classifier
 from aupt.training.corpus import Corpus
-from aupt.training.examples import Examples, ExampleStore
+from aupt.training.examples import ExampleStore
 from aupt.training.settings import Settings
 from aupt.training.tasks import Task, boosted_classifier, fit_stumps, grouped, svm_classifiers
 
@@ -49,11 +47,16 @@ def tune(
     for group, examples in grouped(store, whole, settings):
         own = [trials[index] for index in group]
         all_stumps = fit_stumps(examples, [train for train, _ in own], settings)
-        for (train, test), stumps in zip(own, all_stumps, strict=True):
+        variants = [_variants(train, settings) for train, _ in own]
+        boosted = list(zip(variants, all_stumps, strict=True))
+        is_svm = [train.role == "activation" for train, _ in own]
+        svms = iter(svm_classifiers(examples, list(compress(boosted, is_svm)), settings))
+        for (_, test), (tried, stumps), svm in zip(own, boosted, is_svm, strict=True):
             held_out = test.rows[examples.rows]
-            for choice, classifier in _candidates(examples, train, stumps, settings):
-                margins = examples.margins(classifier).cpu().numpy()[held_out]
-                scores[_key(test)][choice].append(
+            for task in tried:
+                fitted = next(svms) if svm else boosted_classifier(examples, task, stumps, settings)
+                margins = examples.margins(fitted).cpu().numpy()[held_out]
+                scores[_key(test)][task.window, task.C, task.gamma].append(
                     auc(test.positive[examples.rows][held_out], margins)
                 )
         del examples  # Before the next group's are made.
@@ -80,17 +83,9 @@ def _grid(task: Task, settings: Settings) -> tuple[list[float], list[float]]:
     )
 
 
-def _candidates(
-    examples: Examples, task: Task, stumps: Stumps, settings: Settings
-) -> Iterator[tuple[Choice, Classifier]]:
+def _variants(task: Task, settings: Settings) -> list[Task]:
+    """The task with each C and gamma to try. Only activation has an SVM."""
     if task.role != "activation":
-        yield (
-            (task.window, task.C, task.gamma),
-            boosted_classifier(examples, task, stumps, settings),
-        )
-        return
+        return [task]
     costs, gammas = _grid(task, settings)
-    for gamma in gammas:
-        fitted = svm_classifiers(examples, replace(task, gamma=gamma), stumps, settings, costs)
-        for cost, classifier in zip(costs, fitted, strict=True):
-            yield (task.window, cost, gamma), classifier
+    return [replace(task, C=cost, gamma=gamma) for gamma, cost in product(gammas, costs)]
