@@ -1,6 +1,7 @@
 """Runs aupt and its peers on the same input and threads, and prints the table of docs/speed.md.
 
     python -m benchmarks [NAMES...] [--device cuda] [--videos DIR] [--mediapipe PYTHON]
+                         [--corpus MANIFEST]
 
 How far their answers agree goes to standard error, and a disagreement ends the run. The kernels'
 rows on a GPU, `python -m benchmarks descriptors --device cuda`, need only torch, Triton and NumPy.
@@ -20,7 +21,11 @@ BENCHMARKS = {
     "svm": "benchmarks.learning:svm_rows",
     "viterbi": "benchmarks.learning:viterbi_rows",
     "boosting": "benchmarks.learning:boosting_rows",
+    "boosting-exact": "benchmarks.learning:exact_boosting_rows",
     "boosting-32": "benchmarks.learning:batched_boosting_rows",
+    "sharing": "benchmarks.sharing:rows",
+    "launches": "benchmarks.launches:rows",
+    "evaluate": "benchmarks.evaluation:rows",
     "commands": "benchmarks.predict:rows",
     "wide": "benchmarks.descriptors:wide_rows",
     "wide-commands": "benchmarks.predict:wide_rows",
@@ -39,6 +44,7 @@ def main() -> None:
     parser.add_argument("--device", choices=DEFAULTS, default="cpu")
     parser.add_argument("--videos", type=Path, metavar="DIR", help="clips of faces")
     parser.add_argument("--mediapipe", type=Path, metavar="PYTHON", help="has mediapipe==0.10.14")
+    parser.add_argument("--corpus", type=Path, metavar="MANIFEST", help="the posed corpus")
     parser.add_argument("--threads", type=int, default=1, help="for all but whole commands")
     args = parser.parse_args()
     if unknown := set(args.names) - set(BENCHMARKS):

@@ -16,6 +16,7 @@ from sklearn.metrics.pairwise import manhattan_distances
 from sklearn.svm import SVC
 from torch import Tensor
 
+from aupt.learn import GentleBoost
 from aupt.learn.boosting import boost
 from aupt.learn.svm import Kernel, fit_machines
 from aupt.learn.viterbi import Viterbi
@@ -61,10 +62,10 @@ def fit_aupt(X: Tensor, y: Tensor, **settings: Any) -> list[Callable[[Tensor], A
     return list(boost(X, y, torch.ones(y.shape), ROUNDS, **settings))
 
 
-def fit_lightgbm(X: Tensor, y: Tensor) -> list[Callable[[Tensor], Any]]:
+def fit_lightgbm(X: Tensor, y: Tensor, eta: float = SHRINKAGE) -> list[Callable[[Tensor], Any]]:
     import lightgbm
 
-    settings = {"objective": "binary", "num_leaves": 2, "max_bin": BINS, "eta": SHRINKAGE}
+    settings = {"objective": "binary", "num_leaves": 2, "max_bin": BINS, "eta": eta}
     settings |= {"force_col_wise": True, "num_threads": torch.get_num_threads(), "verbose": -1}
     data = lightgbm.Dataset(X.numpy(), params=settings).construct()
     models = [lightgbm.train(settings, data.set_label(label.numpy()), ROUNDS) for label in y.T]
@@ -117,6 +118,21 @@ def against_boosters(problems: int, target: str, **peers: Callable[..., Any]) ->
 
 def boosting_rows(_: Namespace) -> Iterator[Row]:
     return against_boosters(1, "2x", XGBoost=fit_xgboost, LightGBM=fit_lightgbm)
+
+
+def exact_boosting_rows(_: Namespace) -> Iterator[Row]:
+    """Both without shrinkage. LightGBM keeps its 16 bins, while aupt tries every threshold."""
+    X, y = histograms(ROWS + TEST_ROWS, FEATURES, 32, telling=0.01)
+    fits: dict[str, Callable[..., Any]] = {
+        "aupt": lambda X, y: GentleBoost().fit(X.numpy(), y[:, 0].numpy()).models_,
+        "LightGBM": partial(fit_lightgbm, eta=1.0),
+    }
+    fits["aupt"](X[:100, :10], y[:100])  # Compiles the kernels.
+    seconds, accuracy = compare_fits(X, y[:, :1], fits)
+    work = f"`GentleBoost()` with its defaults, {ROWS:,} x {FEATURES:,}"
+    what = f"{work}, test accuracy {accuracy['aupt']:.3f}, below LightGBM's by"
+    check_agreement(what, accuracy["LightGBM"] - accuracy["aupt"], 0.02)
+    yield Row(work, seconds["aupt"], "LightGBM, depth 1", seconds["LightGBM"], "2x")
 
 
 def batched_boosting_rows(_: Namespace) -> Iterator[Row]:
