@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from aupt.errors import InputError, UsageError
 
 if TYPE_CHECKING:
+    from aupt.api.check import check as check
     from aupt.api.evaluate import evaluate as evaluate
     from aupt.api.extract import extract as extract
     from aupt.api.features import load_features as load_features
@@ -44,6 +45,7 @@ _MODULES = {
     "load_features": "api.features",
     "train": "api.train",
     "evaluate": "api.evaluate",
+    "check": "api.check",
     "Result": "report.result",
     "Features": "pipeline.stored_features",
     "Model": "model.model",

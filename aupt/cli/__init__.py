@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from aupt import __version__
-from aupt.cli import evaluate, extract, inspect, predict, review, study, train
+from aupt.cli import check, evaluate, extract, inspect, predict, review, study, train
 from aupt.errors import InputError, UsageError
 
 _INTERRUPTED = 130
@@ -27,6 +27,7 @@ app = typer.Typer(
 for command in (
     *(predict.demo, predict.predict, review.review, study.summarize, study.segment, study.compare),
     *(extract.extract, inspect.inspect, train.train, evaluate.evaluate, extract.cache),
+    check.check,
 ):
     app.command()(command)
 
