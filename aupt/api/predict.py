@@ -14,6 +14,7 @@ from aupt.api.arguments import PathLike, Paths, as_paths, checked
 from aupt.api.photos import predict_photos
 from aupt.api.predictor import AUs, Predictor, as_neutral, check_faces, check_photo_options
 from aupt.errors import InputError, UsageError
+from aupt.facs.parts import needs_time
 from aupt.formats.clip import Clip, Neutral, Side
 from aupt.formats.inputs import find_clips, select_photos
 from aupt.model.events import EventRules
@@ -22,7 +23,6 @@ from aupt.model.storage import identify_model, open_model
 from aupt.pipeline.runner import Runner
 from aupt.pipeline.sharding import Share, size_on_disk
 from aupt.progress import Advance, Progress, as_progress
-from aupt.report.result import needs_time
 from aupt.study.outputs import JobReport, OutputFolder
 from aupt.study.run import add_elan, add_overlay, finish_run, planned_run, write_result
 from aupt.study.scheduling import Group
@@ -43,6 +43,7 @@ def predict_files(
     threshold: float = 0.5,
     min_duration: float = 0.0,
     merge_gap: float = 0.0,
+    score_hidden: bool = False,
     elan: bool = False,
     overlay: bool = False,
     device: str | torch.device = "auto",
@@ -71,6 +72,7 @@ def predict_files(
         threshold: From 0 to 1. Raise it for fewer events, lower it for more.
         min_duration: Drop events that are shorter, in seconds.
         merge_gap: Join events of one AU that are at most so many seconds apart.
+        score_hidden: Also score hidden parts of a face, and frozen, dark or choppy video.
         elan: Also write ``NAME.eaf``, to correct the events in ELAN.
         overlay: Also write ``NAME.overlay.mp4``, to watch the phases.
         device: "auto", "cpu", "cuda" for all GPUs, or "cuda:N" for one.
@@ -102,12 +104,13 @@ def predict_files(
     kind = "photographs" if photos else "videos"
     clips = _with_options(photos or found, kind, face, as_neutral(neutral), progress)
     check_faces(faces, clips)
+    settings = {"faces": faces, **asdict(rules)} | ({"score_hidden": True} if score_hidden else {})
     recipe = {
         "aupt_version": __version__,
         "model": identify_model(model),
         "aus": selected.aus,
         "unchecked_aus": [au for au in selected.aus if au in selected.unchecked],
-        "settings": {"faces": faces, **asdict(rules)},
+        "settings": settings,
     }
     load = partial(
         Predictor,
@@ -117,6 +120,7 @@ def predict_files(
         threshold=threshold,
         min_duration=min_duration,
         merge_gap=merge_gap,
+        score_hidden=score_hidden,
     )
     if photos:
         check_photo_options(clips, rules, fps, elan=elan, overlay=overlay)

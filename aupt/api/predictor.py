@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -11,6 +11,7 @@ import torch
 
 from aupt.api.arguments import PathLike, checked
 from aupt.errors import InputError, UsageError
+from aupt.face import FaceTracker
 from aupt.face.threads import one_thread
 from aupt.facs import Times
 from aupt.formats.clip import Clip, Neutral, Side, parse_neutral
@@ -20,7 +21,7 @@ from aupt.model.model import Model
 from aupt.model.storage import open_model
 from aupt.pipeline.clip_features import ClipFeatures, open_spool
 from aupt.pipeline.devices import choose_device
-from aupt.pipeline.notices import CountingTracker, with_notices
+from aupt.pipeline.notices import left_out, other_faces, with_damage_notice
 from aupt.pipeline.resting_face import find_resting_faces
 from aupt.pipeline.sides import face_on_side
 from aupt.pipeline.stream import Stream, with_progress
@@ -47,6 +48,7 @@ def predict(
     threshold: float = 0.5,
     min_duration: float = 0.0,
     merge_gap: float = 0.0,
+    score_hidden: bool = False,
     device: str | torch.device = "auto",
 ) -> Result:
     """Find the AU events in a video, or the AUs in a photograph. Nothing is written to disk.
@@ -66,6 +68,7 @@ def predict(
         threshold: From 0 to 1. Raise it for fewer events, lower it for more.
         min_duration: Drop events that are shorter, in seconds.
         merge_gap: Join events of one AU that are at most so many seconds apart.
+        score_hidden: Also score hidden parts of a face, and frozen, dark or choppy video.
         device: "auto", "cpu", "cuda" or "cuda:N".
 
     Returns:
@@ -88,6 +91,7 @@ def predict(
         threshold=threshold,
         min_duration=min_duration,
         merge_gap=merge_gap,
+        score_hidden=score_hidden,
         device=device,
     )
     return predictor(video, face=face, neutral=neutral, fps=fps)
@@ -112,6 +116,7 @@ class Predictor:
         threshold: From 0 to 1. Raise it for fewer events, lower it for more.
         min_duration: Drop events that are shorter, in seconds.
         merge_gap: Join events of one AU that are at most so many seconds apart.
+        score_hidden: Also score hidden parts of a face, and frozen, dark or choppy video.
         device: "auto", "cpu", "cuda" or "cuda:N".
 
     Raises:
@@ -135,13 +140,17 @@ class Predictor:
         threshold: float = 0.5,
         min_duration: float = 0.0,
         merge_gap: float = 0.0,
+        score_hidden: bool = False,
         device: str | torch.device = "auto",
     ) -> None:
         check_faces(faces)
         rules, chosen = EventRules(threshold, min_duration, merge_gap), choose_device(device)
         self.model, self.faces = open_model(model).select(aus).to(chosen), faces
+        if score_hidden:
+            features = replace(self.model.features, visibility=False)
+            self.model = replace(self.model, features=features)
         self._inference = Inference(self.model, rules)
-        self._tracker = CountingTracker(self.model.features.tracking, chosen)
+        self._tracker = FaceTracker(self.model.features.tracking, chosen)
 
     @checked
     def __call__(
@@ -206,7 +215,7 @@ class Predictor:
         """The one pass over the video: frames -> tracks -> chunks -> features."""
         followed, notes, subset = max(self.faces, clip.faces), list[str](), self._inference.subset
         features = [ClipFeatures(subset, spool) for _ in range(followed)]
-        frames = with_notices(clip.video, self._tracker, followed, notes)
+        frames = with_damage_notice(clip.video, notes)
         tracks = with_progress(self._tracker.track(frames, followed), clip.video, advance)
         stream = Stream(
             tracks, self.model.features, self.model.fps, subset.context, probe=self.model.probe
@@ -233,8 +242,11 @@ class Predictor:
                 zip(own.trajectories, baselines, strict=True)
             ):
                 estimates = self._inference.estimate(own.features[face], trajectory, rest)
-                faces[face] = FaceResult.of(trajectory, estimates, rest.source)
-            yield self._result(clip, trajectory.time_s, faces, own.notes)
+                faces[face] = FaceResult.of(
+                    trajectory, estimates, rest.source, left_out(trajectory, self.model.aus)
+                )
+            notes = [*other_faces(own.trajectories), *own.notes]
+            yield self._result(clip, trajectory.time_s, faces, notes)
 
     def _result(
         self, clip: Clip, time_s: Times, faces: dict[int, FaceResult], notes: list[str]

@@ -175,7 +175,10 @@ def _result(clip: Clip, targets: Sequence[str], rules: EventRules) -> Result:
         estimates = with_combinations(found, (au for au in targets if "+" in au))
         tracked = np.any([~np.isnan(signal.values) for signal in face.signals.values()], 0)
         placement = np.pad(face.boxes, ((0, 0), (0, len(PLACEMENT) - 3)), constant_values=np.nan)
-        faces[number] = FaceResult(tracked, placement, estimates)
+        lacking = f"not observed: the file has no scores in {1 - tracked.mean():.0%} of frames"
+        faces[number] = FaceResult(
+            tracked, placement, estimates, left_out=lacking * bool(tracked.mean() < 0.5)
+        )
     return Result.of(clip.name, scores.time_s, faces, notes=scores.notes)
 
 

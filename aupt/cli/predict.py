@@ -68,6 +68,9 @@ def predict(
     threshold: Threshold = 0.5,
     min_duration: MinDuration = 0.0,
     merge_gap: MergeGap = 0.0,
+    score_hidden: Annotated[
+        bool, Option("--score-hidden", help="Also score what is covered, frozen or too dark.")
+    ] = False,
     device: Annotated[str, Option(metavar="D", help="auto, cpu, cuda or cuda:N.")] = "auto",
     shard: ShardText = "0/1",
 ) -> None:
@@ -92,6 +95,7 @@ def predict(
         threshold=threshold,
         min_duration=min_duration,
         merge_gap=merge_gap,
+        score_hidden=score_hidden,
         elan=elan,
         overlay=overlay,
         device=device,

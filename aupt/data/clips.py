@@ -7,11 +7,13 @@ from typing import IO
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
-from aupt.facs import Coding, Times, frame_period
+from aupt.facs import Coding, Level, Phase, Phases, Times, frame_period
 from aupt.formats.clip import Clip
 from aupt.pipeline.cache import FaceCache
 from aupt.pipeline.clip_features import ClipFeatures, FeatureSubset
+from aupt.pipeline.notices import left_out
 from aupt.pipeline.probe import Probe
 from aupt.pipeline.resampling import blend
 from aupt.pipeline.resting_face import RestingFace, find_resting_faces
@@ -22,6 +24,8 @@ from aupt.pipeline.trajectory import Trajectory
 from aupt.progress import Progress
 
 _PROBED_AT_ONCE = 512
+_NOTED_SHARE = 0.5
+"""A corpus has many clips, so only those of which more is left out get a note."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,14 @@ class TrackedClip(LabelledClip):
     features: FeatureSettings
     fps: float
     """The rate of its samples."""
+
+    def phases(self, au: str) -> Phases:
+        """Return each frame's labelled phase. It is unknown where the AU cannot be seen."""
+        return np.where(self.trajectory.shows(au), self.coding.phases(au), np.int8(Phase.UNKNOWN))
+
+    def levels(self, au: str) -> NDArray[np.int8]:
+        """Return each frame's labelled level. It is ungraded where the AU cannot be seen."""
+        return np.where(self.trajectory.shows(au), self.coding.levels(au), np.int8(Level.UNGRADED))
 
     def chunks(self, context: int) -> Iterator[Chunk]:
         """Read the subject's registered faces, in chunks with so many samples of context."""
@@ -96,8 +108,8 @@ def load_tracked(
                 followed = read_trajectories(cache.track(clip.video, clip.faces), features, fps)
                 faces.append(face := face_on_side(clip, followed))
                 trajectories.append(followed[face])
-                if (seen := followed[face].observed.mean()) < 0.5:
-                    progress.note(f"{clip.video.path}: a face is observed in {seen:.0%} of frames")
+                if followed[face].obstacles.any(1).mean() > _NOTED_SHARE:
+                    progress.note(f"{clip.video.path}: {left_out(followed[face])}")
                 advance(1)
             rests = find_resting_faces(own, trajectories, cache.tracker)
             for index, face, trajectory, rest in zip(

@@ -96,8 +96,8 @@ def _rows(
     index: int, clip: TrackedClip, aus: Sequence[str], only_coded: bool
 ) -> tuple[NDArray, NDArray, NDArray]:
     """Each window's (clip, frame, first and last frame of its run), phases and levels."""
-    phases = np.stack([clip.coding.phases(au) for au in aus], 1)
-    levels = np.stack([clip.coding.levels(au) for au in aus], 1)
+    phases = np.stack([clip.phases(au) for au in aus], 1)
+    levels = np.stack([clip.levels(au) for au in aus], 1)
     spans = np.array(runs(observed := clip.trajectory.observed))
     bounds = np.repeat(spans, spans[:, 1] - spans[:, 0] + 1, 0)
     frames = np.flatnonzero(observed & ((phases != Phase.UNKNOWN).any(1) | (not only_coded)))

@@ -1,7 +1,8 @@
 """Face tracking: from video frames to each face's 478 landmarks and its registered image.
 
 `tracker` drives the steps. `finder` runs the `detector` and the `mesh` on crops of a frame,
-`association` decides which face is whose, and `registration` aligns each face to a template.
+`association` decides which face is whose, by its `signature`, and `registration` aligns each face
+to a template. `visibility` and `conditions` note how well it can be seen.
 """
 
 from aupt.face.landmarks import face_box, frontalise, head_pose

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from threading import Lock
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -20,8 +20,18 @@ from aupt.face.detector import VIEW_SIZE, BlazeFace
 from aupt.face.fused import fuse
 from aupt.face.landmarks import OUTER_EYE_CORNERS
 from aupt.face.mesh import CROP_SIZE, FaceMesh
-from aupt.face.roi import ROI, Image, bounding_rois, centre_distance, crop_to_image, misalignment
+from aupt.face.roi import (
+    ROI,
+    Image,
+    bounding_rois,
+    centre_distance,
+    crop_to_image,
+    misalignment,
+    quarter_turn,
+)
+from aupt.face.signature import Signature, Whitening
 from aupt.face.threads import one_thread
+from aupt.face.visibility import Visibility
 
 SAME_FACE = 0.25
 """Two ROIs hold the same face if their `centre_distance` is below this."""
@@ -33,15 +43,13 @@ _MAX_MISALIGNMENT = 0.08
 """The mesh runs again if its ROI is further than this from the ROI around its landmarks."""
 _MAX_PASSES = 3
 _MAX_TILES = 3
-_THUMBNAIL_SIZE = 12
-_THUMBNAIL_SCALE = 0.9
-"""The side of the region that gives a face's appearance, as a share of the mesh's ROI."""
+_TURNS = (1, 1j, -1j, -1)
+_SURELY_UPRIGHT = 1e-4
+"""If a face is less likely than this to be inverted, no other turn of the image is tried."""
 _GPU_PRECISION = Lock()
 """TF32 is set for the whole process, so one thread could turn it back on while another runs."""
 
 Network = TypeVar("Network", bound=nn.Module)
-Appearance: TypeAlias = NDArray[np.float32]
-"""A colour thumbnail of a head as a unit vector. The dot product of two is their similarity."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -54,13 +62,17 @@ class Detection:
     """(2,) the ROI around these landmarks, which is the best one to give the mesh next."""
     input_roi: ROI
     """(2,) the ROI that the mesh was given."""
-    appearance: Appearance
     embedding: NDArray[np.float32]
     """(EMBEDDING_SIZE,) features from inside the mesh network."""
+    hidden: NDArray[np.float32]
+    """(4,) the probability that the brows, the eyes, the nose and the mouth are hidden."""
+    inverted: float
+    """The probability that the face is in truth upside down, relative to its ROI."""
+    signature: Signature
 
 
 def load_network(network: Network, name: str) -> Network:
-    """Load the bundled weights "detector" or "mesh" into a network, and return it frozen."""
+    """Load the bundled weights of this name into a network, and return it frozen."""
     network.load_state_dict(load_file(WEIGHTS / f"{name}.safetensors"))
     return network.requires_grad_(False).eval()
 
@@ -84,44 +96,55 @@ class FaceFinder:
         self._min_confidence = min_confidence
         self._detector = load_network(BlazeFace(), "detector").to(device)
         self._mesh = load_network(FaceMesh(), "mesh").to(device)
+        self._visibility = load_network(Visibility(), "visibility").to(device)
+        self._whitening = load_network(Whitening(), "signature").to(device)
         # This device has an index. Plain "cuda" can mean another GPU in each thread.
         self._device = self._detector.anchors.device
         if device.type == "cpu":
             fuse(self._mesh)
 
     def find(
-        self, image: Image, thorough: bool = False, hints: Sequence[ROI] = ()
+        self,
+        image: Image,
+        thorough: bool = False,
+        hints: Sequence[ROI] = (),
+        turn: complex = 1,
+        any_turn: bool = True,
     ) -> list[Detection]:
-        """Find the faces in an image, with their landmarks.
+        """Find the faces in an image, with their landmarks, whichever way up the image is.
+
+        The mesh will fit an upright face to one that is upside down. So unless a face is surely
+        upright, the image's four quarter turns are compared.
 
         Args:
             image: (H, W, 3) `uint8` RGB.
             thorough: Also search for very small and very large faces, which is slower.
             hints: ROIs to try besides the detector's, such as where a face was last seen.
+            turn: The one to try first, as the direction from a face's left eye to its right.
+            any_turn: Whether to try the others.
 
         Returns:
             The faces that the mesh confirms.
         """
-        rois = self.locate(image, thorough, hints)
-        return [face for face in self.fit([image] * len(rois), rois) if face]
+        found: dict[complex, list[Detection]] = {}
 
-    def locate(self, image: Image, thorough: bool = False, hints: Sequence[ROI] = ()) -> ROI:
-        """Find the faces in an image, without the cost of exact landmarks.
+        def search(turn: complex) -> list[Detection]:
+            if turn not in found:
+                found[turn] = self._find(image, _search_windows(image, thorough) * (1, turn), hints)
+            return found[turn]
 
-        Args:
-            image: (H, W, 3) `uint8` RGB.
-            thorough: Also search for very small and very large faces, which is slower.
-            hints: ROIs to try besides the detector's.
-
-        Returns:
-            (N, 2) an ROI for each face that the mesh confirms.
-        """
-        rois = np.vstack([self._detect(image, _search_windows(image, thorough)), *hints])
-        distinct: list[ROI] = []
-        for face in self.fit([image] * len(rois), rois, refine=False):
-            if face and all(centre_distance(face.roi, other) > SAME_FACE for other in distinct):
-                distinct.append(face.roi)
-        return np.array(distinct)
+        if not any_turn:
+            return search(turn)
+        best: Detection | None = None
+        for other in _TURNS:
+            faces = [*search(turn * other), *filter(None, [best])]
+            best = min(faces, key=lambda face: face.inverted, default=None)
+            if best and best.inverted < _SURELY_UPRIGHT:
+                break
+        if not best or best.inverted > 0.5:
+            return []
+        # The detector finds some faces that lie on their side, but not as well as upright ones.
+        return search(quarter_turn(best.roi[1])) or [best]
 
     def fit(
         self, images: Sequence[Image], rois: ROI, refine: bool = True
@@ -132,6 +155,7 @@ class FaceFinder:
             images: N images, each (H, W, 3) `uint8` RGB.
             rois: (N, 2) where a face is expected in each.
             refine: If false, only the 468 coarse landmarks are found, which suffice for an ROI.
+                The embedding, and what is read from it, are then empty.
 
         Returns:
             For each image its face, or None if the ROI holds none.
@@ -142,30 +166,43 @@ class FaceFinder:
             if not len(rows):
                 break
             pending = [images[row] for row in rows.tolist()]
-            landmarks, presence, embeddings = self._landmarks(pending, current, refine)
+            landmarks, presence, *read = self._landmarks(pending, current, refine)
             points = landmarks[..., 0] + 1j * landmarks[..., 1]
             left, right = points[:, OUTER_EYE_CORNERS].T
             better = bounding_rois(points, right - left) * (1, _MARGIN)
             # Landmarks far from the ROI that was asked for belong to somebody else.
             near = centre_distance(better, rois[rows]) < SAME_FACE
             seen = (presence >= self._min_confidence) & near
-            appearances = _appearances(pending, better)
             for i, row in enumerate(rows):
-                face = Detection(landmarks[i], better[i], current[i], appearances[i], embeddings[i])
+                face = Detection(landmarks[i], better[i], current[i], *(own[i] for own in read))
                 faces[row] = face if seen[i] else None
             again = seen & (misalignment(current, better) > _MAX_MISALIGNMENT)
             rows, current = rows[again], better[again]
         return faces
 
-    def _landmarks(
-        self, images: Sequence[Image], rois: ROI, refine: bool
-    ) -> tuple[NDArray[np.float64], NDArray[np.float32], NDArray[np.float32]]:
+    def _find(self, image: Image, windows: ROI, hints: Sequence[ROI]) -> list[Detection]:
+        rois = np.vstack([self._detect(image, windows), *hints])
+        distinct: list[ROI] = []
+        for face in self.fit([image] * len(rois), rois, refine=False):
+            if face and all(centre_distance(face.roi, other) > SAME_FACE for other in distinct):
+                distinct.append(face.roi)
+        return [face for face in self.fit([image] * len(distinct), np.array(distinct)) if face]
+
+    def _networks(self, crops: Tensor, refine: bool) -> tuple[Tensor, ...]:
+        landmarks, presence, embeddings = self._mesh(crops, refine=refine)
+        if not refine:
+            return landmarks, presence, *[embeddings] * 4
+        read = *self._visibility(embeddings), self._whitening(embeddings)
+        return landmarks, presence, embeddings, *read
+
+    def _landmarks(self, images: Sequence[Image], rois: ROI, refine: bool) -> list[NDArray]:
+        """The landmarks, the mesh's scores, and the last four fields of each `Detection`."""
         # The mesh was trained on crops without antialiasing, so only very large faces get any.
         crops = _brightened(crop_and_resize(images, rois, CROP_SIZE, blur=0.25))
-        found, presence, embeddings = self._run(partial(self._mesh, refine=refine), crops)
+        found, *others = self._run(partial(self._networks, refine=refine), crops)
         points = crop_to_image(found[..., :2].astype(float), rois, CROP_SIZE)
         depth = found[..., 2] * abs(rois[:, 1:]) / CROP_SIZE
-        return np.stack([points.real, points.imag, depth], axis=2), presence, embeddings
+        return [np.stack([points.real, points.imag, depth], axis=2), *others]
 
     def _detect(self, image: Image, windows: ROI) -> ROI:
         """An ROI for each face that the detector sees in the windows, the most confident first."""
@@ -190,7 +227,10 @@ class FaceFinder:
     ) -> list[NDArray[np.float32]]:
         def run(rows: slice) -> list[Tensor]:
             batch = torch.from_numpy(crops[rows]).to(self._device).permute(0, 3, 1, 2)
-            return [output.cpu() for output in network(batch)]
+            outputs = [output.to("cpu", non_blocking=True) for output in network(batch)]
+            if batch.is_cuda:  # One wait for all of them.
+                torch.cuda.current_stream(self._device).synchronize()
+            return outputs
 
         # Torch rounds differently on several threads, and landmarks should not depend on the cores.
         with torch.inference_mode(), _full_precision(self._device), one_thread():
@@ -223,13 +263,6 @@ def _full_precision(device: torch.device) -> Iterator[None]:
             restore.callback(setattr, operator, "fp32_precision", operator.fp32_precision)
             operator.fp32_precision = "ieee"
         yield
-
-
-def _appearances(images: Sequence[Image], rois: ROI) -> Appearance:
-    """The appearance of the face in each ROI, normalised against exposure and tint."""
-    pixels = crop_and_resize(images, rois * (1, _THUMBNAIL_SCALE), _THUMBNAIL_SIZE, blur=0.5)
-    pixels = (pixels - pixels.mean((1, 2), keepdims=True)).reshape(len(images), -1)
-    return pixels / (np.linalg.norm(pixels, axis=1, keepdims=True) + 1e-6)
 
 
 def _search_windows(image: Image, thorough: bool) -> ROI:

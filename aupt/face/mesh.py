@@ -1,5 +1,7 @@
 """The attention mesh (Grishchenko et al. 2020): 478 landmarks from a crop of one face."""
 
+import math
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -11,8 +13,9 @@ CROP_SIZE = 192
 _FEATURE_STRIDE = 4
 _REGION_SIZE = 16
 _REGION_MARGIN = 1.5
-EMBEDDING_SIZE = 3 * 128 * 4 * 4
-"""How many features describe a face: those that the lips and the eyes are refined from."""
+EMBEDDING_SHAPE = (3, 4 * 4, 128)
+"""The features that the lips and the two eyes are refined from: regions, cells and channels."""
+EMBEDDING_SIZE = math.prod(EMBEDDING_SHAPE)
 
 
 def _stage(inputs: int, outputs: int) -> list[BlazeBlock]:

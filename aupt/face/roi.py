@@ -55,6 +55,11 @@ def crop_to_image(pixels: NDArray[np.float64], rois: ROI, size: int) -> NDArray[
     return rois[:, :1] + rois[:, 1:] * inside
 
 
+def quarter_turn(direction: complex) -> complex:
+    """Return the one of 1, 1j, -1 and -1j that is nearest to a direction, such as an ROI's edge."""
+    return 1j ** round(np.angle(direction) / (np.pi / 2))
+
+
 def centre_distance(a: ROI, b: ROI) -> NDArray[np.float64]:
     """Return the distance between the centres of ROIs (..., 2), divided by their mean side."""
     return 2 * abs(a[..., 0] - b[..., 0]) / (abs(a[..., 1]) + abs(b[..., 1]))

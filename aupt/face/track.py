@@ -22,6 +22,7 @@ class Track:
             right, y down, z away.
         faces: (T, 200, 200) `uint8` registered grey images of the face.
         embeddings: (T, EMBEDDING_SIZE) `float16` features from inside the mesh network.
+        conditions: (T,) records of `aupt.face.conditions.CONDITIONS`, such as what is hidden.
 
     Example:
         >>> from aupt import DEMO_CLIP
@@ -37,6 +38,7 @@ class Track:
     landmarks: Tensor
     faces: Tensor
     embeddings: Tensor
+    conditions: NDArray[np.void]
 
     def __len__(self) -> int:
         return len(self.time_s)
@@ -48,6 +50,7 @@ class Track:
             self.landmarks[frames],
             self.faces[frames],
             self.embeddings[frames],
+            self.conditions[frames],
         )
 
     @staticmethod
@@ -61,4 +64,5 @@ class Track:
                 torch.cat([track.landmarks for track in tracks]),
                 torch.cat([track.faces for track in tracks]),
                 torch.cat([track.embeddings for track in tracks]),
+                np.concatenate([track.conditions for track in tracks]),
             )

@@ -2,18 +2,21 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import groupby, islice, starmap
+from itertools import groupby, islice
 from typing import Literal
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from aupt.errors import UsageError
 from aupt.face.association import Associator
+from aupt.face.conditions import CONDITIONS, measure_pixels
 from aupt.face.finder import Detection, FaceFinder
+from aupt.face.identity import Identity
 from aupt.face.mesh import EMBEDDING_SIZE
 from aupt.face.registration import FACE_SIZE, register, registration_rois
-from aupt.face.roi import ROI, image_centre
+from aupt.face.roi import ROI, Image, image_centre
 from aupt.face.threads import prefetch
 from aupt.face.track import Track
 from aupt.video.frame import Frame
@@ -23,6 +26,10 @@ _BATCH = 16
 _BATCH_BYTES = 2**27
 """A batch that would take more memory than this is half as long."""
 _MAX_SMOOTHING = 3.0
+_PATIENCE_S = 30.0
+"""A face that shows no life for so long is taken for a picture, if a living one can replace it."""
+_COUNT_EVERY_S = 4.0
+"""How long after the last search the faces in view are counted again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +63,20 @@ class TrackingSettings:
             raise UsageError(f"min_confidence must lie between 0 and 1, not {self.min_confidence}")
 
 
+@dataclass(frozen=True, slots=True)
+class _Batch:
+    """Consecutive frames whose faces have been assigned to people. The keys are frame numbers."""
+
+    frames: dict[int, Frame]
+    following: Image | None
+    """The image after the last."""
+    detections: dict[Identity, dict[int, Detection]]
+    """Each person's, in and around the frames."""
+    face_counts: dict[int, int]
+    chosen: list[Identity] | None
+    """Who has each face number. It is None while one of them may yet prove to be a picture."""
+
+
 class FaceTracker:
     """Tracks the faces in a video, and gives their landmarks and their registered images.
 
@@ -74,8 +95,6 @@ class FaceTracker:
         (torch.Size([200, 478, 3]), torch.Size([200, 200, 200]))
     """
 
-    _finder_type = FaceFinder
-
     def __init__(
         self,
         settings: TrackingSettings = TrackingSettings(),
@@ -83,7 +102,7 @@ class FaceTracker:
     ) -> None:
         self.settings = settings
         self.device = torch.device(device)
-        self._finder = self._finder_type(settings.min_confidence, self.device)
+        self._finder = FaceFinder(settings.min_confidence, self.device)
 
     def track(self, frames: Iterable[Frame], faces: int = 1) -> Iterator[tuple[Track, ...]]:
         """Track faces through a video, holding only a few dozen frames in memory.
@@ -91,7 +110,8 @@ class FaceTracker:
         Args:
             frames: The video's frames in order, such as `open_video(path)`.
             faces: How many people to track. The largest faces in the first frame that shows any
-                are numbered from left to right, and a latecomer gets the next free number.
+                are numbered from left to right, and a latecomer gets the next free number. A
+                face that does not move like a living one gives its number to one that does.
 
         Returns:
             An iterator over consecutive chunks of the video, which cover every frame once. Each
@@ -100,19 +120,16 @@ class FaceTracker:
         if faces < 1:
             raise UsageError(f"the number of faces must be at least 1, not {faces}")
         batches = prefetch(_batches(iter(frames)))
-        return starmap(self._tracks, prefetch(self._associate(batches, faces)))
+        return self._number(prefetch(self._associate(batches, faces)), faces)
 
     def count_faces(self, frame: Frame) -> int:
         """Return how many faces a quick search finds in a frame. This affects no track."""
-        return len(self._finder.locate(frame.image))
+        return len(self._finder.find(frame.image))
 
-    def _associate(
-        self, batches: Iterator[list[Frame]], faces: int
-    ) -> Iterator[tuple[dict[int, Frame], list[dict[int, Detection]]]]:
-        """Yield each batch's frames by number, and each person's detections in and around it."""
+    def _associate(self, batches: Iterator[list[Frame]], faces: int) -> Iterator[_Batch]:
         associator = Associator(self._finder, faces)
         held: dict[int, Frame] = {}
-        batch = range(0)
+        batch, searched_at, certain_at = range(0), 0.0, 0.0
         while True:
             # A batch is yielded only after the next is done: a face found there is tracked
             # back into it, and the registration is smoothed across both.
@@ -120,21 +137,48 @@ class FaceTracker:
             held.update(enumerate(next(batches, ()), previous.stop))
             batch = range(previous.stop, previous.start + len(held))
             if batch:
-                associator.update({i: frame.image for i, frame in held.items()}, batch)
+                now = held[batch[-1]].time_s
+                count = now - searched_at >= _COUNT_EVERY_S
+                associator.update({i: frame.image for i, frame in held.items()}, batch, count)
+                searched_at = now if batch[-1] in associator.face_counts else searched_at
+                certain_at = now if associator.all_alive else certain_at
             if previous:
-                seen = [dict(person.detections) for person in associator.identities]
+                if must_choose := not batch or now - certain_at > _PATIENCE_S:
+                    associator.replace_pictures()
+                yield _Batch(
+                    {i: held.pop(i) for i in previous},
+                    held[batch.start].image if batch else None,
+                    {person: dict(person.detections) for person in associator.identities},
+                    dict(associator.face_counts),
+                    associator.identities[:faces] if must_choose or associator.all_alive else None,
+                )
                 associator.release(before=previous.start)
-                yield {i: held.pop(i) for i in previous}, seen + [{}] * (faces - len(seen))
             if not batch:
                 return
 
-    def _tracks(
-        self, frames: Mapping[int, Frame], seen: Iterable[Mapping[int, Detection]]
-    ) -> tuple[Track, ...]:
-        return tuple(self._assemble(frames, detections) for detections in seen)
+    def _number(self, batches: Iterator[_Batch], faces: int) -> Iterator[tuple[Track, ...]]:
+        """Yield the chosen people's tracks. Until they are known, everybody's tracks wait."""
+        waiting: list[tuple[dict[Identity | None, Track], NDArray[np.int64]]] = []
+        owners: list[Identity | None] = [None] * faces
+        for batch in batches:
+            tracks: dict[Identity | None, Track] = {None: self._assemble(batch, {})}
+            tracks |= {who: self._assemble(batch, own) for who, own in batch.detections.items()}
+            waiting.append((tracks, np.array([batch.face_counts.get(i, 0) for i in batch.frames])))
+            chosen = batch.chosen
+            del batch  # Its images are large.
+            while chosen is not None and waiting:
+                tracks, counts = waiting.pop(0)
+                before, owners = owners, [*chosen, *[None] * (faces - len(chosen))]
+                numbered = tuple(tracks.get(who, tracks[None]) for who in owners)
+                others = (counts - sum(track.tracked for track in numbered)).clip(0, 255)
+                for track, old, new in zip(numbered, before, owners, strict=True):
+                    track.conditions["others"] = others
+                    track.conditions["takes_over"][0] = old not in (None, new)
+                yield numbered
 
-    def _assemble(self, frames: Mapping[int, Frame], detections: Mapping[int, Detection]) -> Track:
-        """One face's track over `frames`, from its detections in and around them."""
+    def _assemble(self, batch: _Batch, detections: Mapping[int, Detection]) -> Track:
+        """One face's track over a batch, from its detections in and around it."""
+        frames = batch.frames
         rois: dict[int, ROI] = {}
         # Smoothing must not cross a gap, so each run of consecutive frames is registered alone.
         for _, members in groupby(enumerate(sorted(detections)), lambda item: item[1] - item[0]):
@@ -159,7 +203,22 @@ class FaceTracker:
             landmarks=torch.from_numpy(landmarks).to(self.device),
             faces=torch.from_numpy(faces).to(self.device),
             embeddings=torch.from_numpy(embeddings).half().to(self.device),
+            conditions=_conditions(batch, detections),
         )
+
+
+def _conditions(batch: _Batch, detections: Mapping[int, Detection]) -> NDArray[np.void]:
+    conditions = np.zeros(len(batch.frames), CONDITIONS)
+    seen = {row: detections[i] for row, i in enumerate(batch.frames) if i in detections}
+    if rows := list(seen):
+        images = [frame.image for frame in batch.frames.values()]
+        images.append(images[-1] if batch.following is None else batch.following)
+        rois = np.array([face.roi for face in seen.values()])
+        measured = measure_pixels([images[r] for r in rows], [images[r + 1] for r in rows], rois)
+        for name, values in zip(("light", "peak_change", "median_change"), measured, strict=True):
+            conditions[name][rows] = values
+        conditions["hidden"][rows] = [face.hidden for face in seen.values()]
+    return conditions
 
 
 def _batches(frames: Iterator[Frame]) -> Iterator[list[Frame]]:

@@ -45,6 +45,13 @@ class FeatureWriter:
                 dataset.id.write_direct_chunk((frame, *[0] * row.ndim), _compress(row))
         self._sink.raise_any()
 
+    def erase(self, frames: Sequence[int]) -> None:
+        """Set rows that were written to zero."""
+        for dataset in self._file.values():
+            zeros = _compress(np.zeros(dataset.shape[1:], dataset.dtype))
+            for frame in frames:
+                dataset.id.write_direct_chunk((frame, *[0] * (dataset.ndim - 1)), zeros)
+
     def finish(self, time_s: Times, tracked: NDArray[np.bool_]) -> None:
         for dataset in self._file.values():
             dataset.resize(len(time_s), 0)

@@ -60,7 +60,7 @@ def name_closures(
         The new evidence of AU43, and of AU45.
     """
     blink = replace(blink, phases=_with_quick_blinks(blink, threshold))
-    log_odds, edges = np.maximum(closed.log_odds, blink.log_odds), frame_edges(time_s)
+    log_odds, edges = np.fmax(closed.log_odds, blink.log_odds), frame_edges(time_s)
     detected = (closed.phases > 0) | (blink.phases > 0) | is_sure(log_odds - threshold)
     timed = _closures(detected, log_odds - threshold, eyes.max(1), stretches, frame_period(time_s))
     numbers = np.zeros(len(timed), np.int64)

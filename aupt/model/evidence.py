@@ -19,3 +19,18 @@ class Evidence:
     intensity: NDArray[np.float64]
     level_scores: NDArray[np.float64] | None
     side_difference: NDArray[np.float64] | None
+
+    def within(self, observed: NDArray[np.bool_]) -> "Evidence":
+        """Return a copy that says nothing of the frames in which ``observed`` (T,) is false."""
+
+        def masked(values: NDArray[np.float64]) -> NDArray[np.float64]:
+            return np.where(observed, values.T, np.nan).T
+
+        return Evidence(
+            masked(self.log_odds),
+            self.phases * observed,
+            masked(self.movement),
+            masked(self.intensity),
+            None if self.level_scores is None else masked(self.level_scores),
+            None if self.side_difference is None else masked(self.side_difference),
+        )

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from aupt.facs import Estimate, Event, Phase, Phases, Times, frame_period
+from aupt.facs import Estimate, Event, Phase, Phases, Times, frame_period, with_combinations
 from aupt.learn.viterbi import Viterbi
 from aupt.model.apex import peak_of, plateau_of
 from aupt.model.asymmetry import SIDED_AUS, asymmetry, side_difference
@@ -23,7 +23,7 @@ from aupt.model.model import Model
 from aupt.model.speech import speaking
 from aupt.model.timing import retimed
 from aupt.pipeline.clip_features import ClipFeatures, FeatureSubset
-from aupt.pipeline.resting_face import RestingFace
+from aupt.pipeline.resting_face import RestingFace, levelled
 from aupt.pipeline.trajectory import Trajectory
 
 _INTENSITY_BLOCK = 1024
@@ -59,19 +59,25 @@ class Inference:
             rest: The person's resting face.
         """
         time_s, threshold = trajectory.time_s, self.rules.log_odds
-        stretches = observed_stretches(time_s, trajectory.observed, trajectory.cuts)
+        trajectory, rest = levelled(trajectory, rest)
+        stretches = {
+            d.au: observed_stretches(time_s, trajectory.shows(d.au), trajectory.cuts)
+            for d in self._detectors
+        }
         blocks = features.blocks(trajectory, rest)
         scored = margins(self._classifiers, self.subset, blocks)
         timed = {d.au for d in self._detectors if d.phases == "movement" and len(time_s) > 1}
         closes = timed.issuperset(CLOSURES)
 
         def evidence_at(threshold: float) -> dict[str, Evidence]:
-            found = dict(self._evidence(scored, trajectory, rest, stretches, threshold))
+            found = dict(self._evidence(scored, trajectory, rest, threshold))
             if closes:
                 eyes = trajectory.per_frame(eye_closures(trajectory.shapes, rest.shape))
+                eyes[~trajectory.shows("AU43")] = np.nan
                 found["AU43"], found["AU45"] = name_closures(
-                    found["AU43"], found["AU45"], eyes, time_s, stretches, threshold
+                    found["AU43"], found["AU45"], eyes, time_s, stretches["AU43"], threshold
                 )
+                found["AU45"] = found["AU45"].within(trajectory.shows("AU45"))
             return found
 
         found = evidence_at(threshold)
@@ -83,27 +89,25 @@ class Inference:
 
         estimates, period = {}, frame_period(time_s)
         for detector in self.model.detectors:
-            own = found[detector.au]
+            own, seen = found[detector.au], stretches[detector.au]
             phases = own.phases
             if detector.au in timed:
-                phases = retimed(phases, own.log_odds - threshold, own.movement, stretches, period)
-            events = self._events(detector, phases, own.log_odds, time_s, stretches)
+                phases = retimed(phases, own.log_odds - threshold, own.movement, seen, period)
+            events = self._events(detector, phases, own.log_odds, time_s, seen)
             estimates[detector.au] = _estimate(own, events)
-        return estimates
+        return with_combinations(estimates, self.model.combinations)
 
     def _evidence(
         self,
         all_margins: Tensor,
         trajectory: Trajectory,
         rest: RestingFace,
-        stretches: list[NDArray[np.int64]],
         threshold: float,
     ) -> Iterator[tuple[str, Evidence]]:
         """Run each detector's calibration, Markov model and intensity on the samples."""
         scored = all_margins.split([len(detector.classifiers) for detector in self._detectors], 1)
-        starts = np.searchsorted(trajectory.samples.position, [own[0] for own in stretches[1:]])
         speech, per_frame = speaking(trajectory, self.model.fps), trajectory.per_frame
-        paths = self._decode(scored, threshold, speech, starts.tolist())
+        paths = self._decode(scored, threshold, speech, trajectory)
         for detector, own, path, gauged in zip(
             self._detectors, scored, paths, self._intensities(trajectory, rest), strict=True
         ):
@@ -117,7 +121,8 @@ class Inference:
             levels, sides = level_scores if detector.gauge.intensity.has_levels else None, None
             if detector.au in SIDED_AUS:
                 sides = per_frame(side_difference(detector.au, trajectory.shapes))
-            yield detector.au, Evidence(log_odds, phases, movement, intensity, levels, sides)
+            evidence = Evidence(log_odds, phases, movement, intensity, levels, sides)
+            yield detector.au, evidence.within(trajectory.shows(detector.au))
 
     def _events(
         self,
@@ -146,14 +151,18 @@ class Inference:
             yield [torch.cat(parts) for parts in zip(*own, strict=True)]
 
     def _decode(
-        self, scored: Iterable[Tensor], threshold: float, speech: Tensor, starts: list[int]
+        self, scored: Iterable[Tensor], threshold: float, speech: Tensor, trajectory: Trajectory
     ) -> NDArray[np.int64]:
-        """Decode the phases (AUs, samples). Viterbi restarts at each sample in ``starts``."""
+        """Decode the phases (AUs, samples). Viterbi restarts after each gap in the tracking."""
+        stretches = observed_stretches(trajectory.time_s, trajectory.observed, trajectory.cuts)
+        starts = np.searchsorted(trajectory.samples.position, [own[0] for own in stretches[1:]])
+        hidden = [~trajectory.shows(d.au)[trajectory.samples.frames] for d in self._detectors]
         pairs = zip(self._detectors, scored, strict=True)
         evidence = torch.stack(
             [d.chain.log_emission(own, threshold + d.speech_cut * speech) for d, own in pairs]
         )
-        paths = [self._viterbi(part) for part in evidence.tensor_split(starts, 1)]
+        evidence[torch.from_numpy(np.array(hidden))] = 0  # These speak for no phase.
+        paths = [self._viterbi(part) for part in evidence.tensor_split(starts.tolist(), 1)]
         return torch.cat(paths, 1).cpu().numpy()
 
 

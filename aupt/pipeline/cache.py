@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from aupt import __version__
 from aupt.errors import InputError
 from aupt.face import FaceTracker, Track, TrackingSettings
+from aupt.face.conditions import CONDITIONS
 from aupt.face.mesh import EMBEDDING_SIZE
 from aupt.face.threads import one_thread
 from aupt.facs import Times
@@ -38,6 +39,7 @@ def _record(faces: int) -> np.dtype:
             ("landmarks", "<f4", (faces, 478, 3)),
             ("faces", "u1", (faces, 200, 200)),
             ("embeddings", "<f2", (faces, EMBEDDING_SIZE)),
+            ("conditions", CONDITIONS, (faces,)),
             ("tracked", "?", (faces,)),
         ],
         align=True,
@@ -108,6 +110,7 @@ class FaceCache:
                         torch.from_numpy(records["landmarks"][:, face]).to(device),
                         torch.from_numpy(records["faces"][:, face]).to(device),
                         torch.from_numpy(records["embeddings"][:, face]).to(device),
+                        records["conditions"][:, face],
                     )
                     for face in range(faces)
                 )
@@ -151,6 +154,7 @@ class FaceCache:
                     records["landmarks"][:, face] = track.landmarks.cpu().numpy()
                     records["faces"][:, face] = track.faces.cpu().numpy()
                     records["embeddings"][:, face] = track.embeddings.cpu().numpy()
+                    records["conditions"][:, face] = track.conditions
                 file.write(records.tobytes())
 
 

@@ -24,11 +24,12 @@ from aupt.pipeline.trajectory import Trajectory
 _CHUNK_SIZE = 64
 """All bins of a chunk are in memory here, so it is shorter than elsewhere."""
 _LANDMARK_BYTES = 4800
+_NOT_STORED = ("geometry", "probe", "visibility")
 
 
 def stored_settings(settings: FeatureSettings) -> dict[str, Any]:
     """Return the settings that change the file. Landmarks are always stored, and signals never."""
-    return {k: value for k, value in asdict(settings).items() if k not in ("geometry", "probe")}
+    return {k: value for k, value in asdict(settings).items() if k not in _NOT_STORED}
 
 
 def bytes_per_frame(descriptor: Descriptor) -> float:
@@ -85,7 +86,8 @@ def write_feature_file(
             shares = []
             for writer, trajectory in zip(writers, stream.trajectories, strict=True):
                 stored = np.isin(np.arange(len(trajectory.time_s)), trajectory.samples.frames)
-                writer.finish(trajectory.time_s, stored)
+                writer.erase(np.flatnonzero(stored & ~trajectory.tracked).tolist())
+                writer.finish(trajectory.time_s, stored := stored & trajectory.tracked)
                 shares.append(float(stored.mean()))
         face = choose_face(stream.trajectories) if choose_face else 0
         if choose_face:

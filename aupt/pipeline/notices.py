@@ -1,57 +1,36 @@
-"""What a user should be told about a video: that it shows other faces, or is damaged."""
+"""What a user should be told about a video: what was left out, other faces, and damage."""
 
 from collections.abc import Iterator, Sequence
 
-from aupt.face import FaceTracker
-from aupt.face.finder import FaceFinder
-from aupt.face.roi import ROI, Image
+import numpy as np
+
+from aupt.facs import frame_edges
+from aupt.facs.parts import PARTS, needs_time, parts_of
+from aupt.pipeline.obstacles import Obstacle
+from aupt.pipeline.trajectory import Trajectory
 from aupt.video import Frame, Video
 
-_FIRST_LOOK_S, _SHORTEST_STEP_S, _LONGEST_STEP_S = 1.0, 2.0, 5.0
+_CAUSES = {
+    Obstacle.PICTURE: "only a picture of a face",
+    Obstacle.OTHER_FACE: "only faces not recognised as this person's",
+    Obstacle.NO_FACE: "no face found",
+    Obstacle.PAUSE: "the recording pauses",
+    Obstacle.TURNED: "head turned too far",
+    Obstacle.FROZEN: "picture frozen",
+    Obstacle.DARK: "too little light",
+    Obstacle.CUT: "the frame before a cut",
+}
+_LEAST_SHARE = 0.01
+"""A lost frame here and there is not worth a note."""
 
 
-class _RememberingFinder(FaceFinder):
-    """Keeps the result of its last quick search, until it searches again."""
-
-    _last: tuple[Image, ROI] | None = None
-
-    def locate(self, image: Image, thorough: bool = False, hints: Sequence[ROI] = ()) -> ROI:
-        if thorough or len(hints):
-            return super().locate(image, thorough, hints)
-        last, self._last = self._last, None
-        if last and last[0] is image:
-            return last[1]
-        self._last = image, (rois := super().locate(image))
-        return rois
-
-
-class CountingTracker(FaceTracker):
-    """A tracker that searches a frame only once, if it both counts and looks for faces there.
-
-    That happens with every photograph, where a search is a quarter of the work.
-    """
-
-    _finder_type = _RememberingFinder
-
-
-def with_notices(
-    video: Video, tracker: FaceTracker, followed: int, notes: list[str]
-) -> Iterator[Frame]:
-    """Yield the video's frames, and append to ``notes`` if it is damaged or shows other faces.
-
-    The tracker stops searching once it has the ``followed`` number of faces, so this counts the
-    faces itself every few seconds.
-    """
-    due, damaged = _FIRST_LOOK_S, []
+def with_damage_notice(video: Video, notes: list[str]) -> Iterator[Frame]:
+    """Yield the video's frames, and then append to ``notes`` if some were damaged."""
+    damaged = []
     for frame in video:
         if frame.damaged:
             damaged.append(frame.time_s)
-        if frame.time_s >= due and not notes:
-            due = frame.time_s + min(max(frame.time_s, _SHORTEST_STEP_S), _LONGEST_STEP_S)
-            notes += _other_faces(frame, tracker, followed)
         yield frame
-    if due == _FIRST_LOOK_S:
-        notes += _other_faces(frame, tracker, followed)
     if damaged:
         notes.append(
             f"the file is damaged, first at {damaged[0]:.1f} s, so {len(damaged)} frames were"
@@ -60,11 +39,42 @@ def with_notices(
         )
 
 
-def _other_faces(frame: Frame, tracker: FaceTracker, followed: int) -> list[str]:
-    if (count := tracker.count_faces(frame)) <= followed:
-        return []
-    whom = "largest was" if followed == 1 else f"{followed} largest were"
-    return [
-        f"other faces were seen ({count} in all at {frame.time_s:.0f} s) and the"
-        f" {whom} followed; check the thumbnail, or see --face and --faces"
+def other_faces(trajectories: Sequence[Trajectory]) -> Iterator[str]:
+    """Yield a note if a video shows more faces than these."""
+    time_s = trajectories[0].time_s
+    # While nobody is followed, ``left_out`` mentions them.
+    others = trajectories[0].others * np.any([own.tracked for own in trajectories], 0)
+    if others.any():
+        first, advice = (others > 0).argmax(), "see --face and --faces"
+        if len(time_s) == 1:
+            yield f"it shows more faces than were measured; {advice}"
+        else:
+            yield (
+                f"other faces were seen, first at {time_s[first]:.0f} s; the timeline's thumbnail"
+                f" shows who was followed; {advice}"
+            )
+
+
+def left_out(trajectory: Trajectory, aus: Sequence[str] = ()) -> str:
+    """Say in one line how much of a face was not observed and why, or return "".
+
+    With ``aus``, only what they need is mentioned.
+    """
+    obstacles = trajectory.obstacles
+    needed = {part for au in aus for part in parts_of(au)} or PARTS
+    if (obstacles == Obstacle.NO_FACE).all():
+        return "found no face"
+    frames = {cause: obstacles[:, 0] == obstacle for obstacle, cause in _CAUSES.items()}
+    for column, part in enumerate(PARTS):
+        if part in needed:
+            frames[f"{part} hidden"] = obstacles[:, column] == Obstacle.HIDDEN
+    if not aus or any(map(needs_time, aus)):
+        frames["too few distinct pictures to see blinks"] = obstacles[:, -1] == Obstacle.CHOPPY
+    seconds = np.diff(frame_edges(trajectory.time_s))
+    total, amounts = seconds.sum(), {cause: seconds[own].sum() for cause, own in frames.items()}
+    causes = [
+        cause if len(seconds) == 1 else f"{cause} for {amount:.1f} s ({amount / total:.0%})"
+        for cause, amount in sorted(amounts.items(), key=lambda item: -item[1])
+        if amount >= min(_LEAST_SHARE * total, 1)
     ]
+    return f"not observed: {'; '.join(causes)}" if causes else ""

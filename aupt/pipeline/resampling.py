@@ -41,6 +41,10 @@ class Samples:
         first = np.searchsorted(self.run, self.run)
         return np.stack([first, np.searchsorted(self.run, self.run, side="right") - 1], 1)
 
+    def split_at(self, frames: NDArray[np.int64]) -> "Samples":
+        """Return the same samples, with a new run beginning at each of some ascending frames."""
+        return Samples(self.position, self.run + np.searchsorted(frames, self.position, "right"))
+
     def locate(self, frames: NDArray[np.int64]) -> NDArray[np.float64]:
         """Return the sample index of each of these observed frames, with a fraction between two."""
         before = np.searchsorted(self.position, frames, side="right") - 1

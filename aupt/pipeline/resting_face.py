@@ -1,7 +1,7 @@
 """A person's resting face, found without labels."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -11,16 +11,21 @@ from torch import Tensor
 
 from aupt.errors import InputError
 from aupt.face import FaceTracker
-from aupt.facs import Region, overlap, region_of
+from aupt.facs import Region, overlap, region_of, true_runs
+from aupt.facs.parts import PARTS, Part
 from aupt.features.measures import MEASURES, POINTS, measure_matrix, measure_weights
 from aupt.formats.clip import Clip
+from aupt.pipeline.obstacles import Obstacle, Obstacles
 from aupt.pipeline.probe import Probe, expression
 from aupt.pipeline.trajectory import Trajectory, split_states, states_of
 from aupt.video import open_video
 
 _SAMPLE = 2000
+_HALVES: tuple[tuple[Part, ...], ...] = (("brows", "eyes"), ("nose", "mouth"))
 _LEAST_SHARE = 0.25
 """Of the frames, at least this share counts as neutral, and of those this share as closed."""
+_LARGEST_OFFSET = 0.4
+"""A covering shifts a signal by no more. Anything beyond it is an action."""
 _CLOSED = 0.015
 """The lips count as closed at any smaller gap."""
 
@@ -64,7 +69,7 @@ def find_resting_faces(
         return torch.cat([states_of(t, probe)[torch.tensor(t.tracked)] for t in tracks])
 
     named = [
-        _named(clip, trajectory, read_image)
+        _named(clip, trajectory, read_image, probe.aus if probe else ())
         for clip, trajectory in zip(clips, trajectories, strict=True)
     ]
     if given := [state for state, _ in filter(None, named)]:
@@ -73,8 +78,9 @@ def find_resting_faces(
         whose = "the clip" if len(clips) == 1 else f"the subject's {len(clips)} clips"
         step = 1 + sum(len(trajectory.shapes) for trajectory in trajectories) // _SAMPLE
         states = torch.cat([own.states(slice(None, None, step)) for own in trajectories])
+        obstacles = np.vstack([own.obstacles[own.samples.frames[::step]] for own in trajectories])
         method = "the most neutral frames" if probe else "the median"
-        shared = _estimated(states, probe), f"{method} of {whose}"
+        shared = _estimated(states, obstacles, probe), f"{method} of {whose}"
     faces = []
     for state, source in (own or shared for own in named):
         held, (shape, signals) = torch.zeros_like(state), split_states(state)
@@ -84,29 +90,48 @@ def find_resting_faces(
     return faces
 
 
+def levelled(trajectory: Trajectory, rest: RestingFace) -> tuple[Trajectory, RestingFace]:
+    """Bring the signals back to rest in each stretch in which the mouth is hidden.
+
+    The probe reads the whole face, so a hand or a mask would otherwise raise the brows. Where it is
+    there throughout, it has also raised the resting face's own signals.
+    """
+    mouth = trajectory.obstacles[trajectory.samples.frames, PARTS.index("mouth")]
+    if not (covered := mouth == Obstacle.HIDDEN).any() or not len(rest.signals):
+        return trajectory, rest
+    if (mouth != Obstacle.NONE).all():
+        rest = replace(rest, signals=rest.signals.clamp_max(0), held=torch.zeros_like(rest.held))
+    signals = trajectory.signals.clone()
+    for first, last in true_runs(covered):
+        own = signals[first : last + 1]
+        own -= (own.quantile(_LEAST_SHARE, 0) - rest.signals).clamp(0, _LARGEST_OFFSET)
+    return replace(trajectory, signals=signals), rest
+
+
 def _named(
-    clip: Clip, trajectory: Trajectory, read_image: Callable[[Path], Tensor]
+    clip: Clip, trajectory: Trajectory, read_image: Callable[[Path], Tensor], aus: Sequence[str]
 ) -> tuple[Tensor, str] | None:
     """Return the median state of the neutral face that a clip names, and where it came from."""
     if clip.neutral is None:
         return None
     if isinstance(clip.neutral, Path):
-        states = read_image(clip.neutral)
-        source, failure = f"the image {clip.neutral}", f"{clip.neutral}: found no face in it"
-    else:
-        start, end = clip.neutral
-        time_s = trajectory.time_s[trajectory.samples.frames]
-        inside = np.flatnonzero((start <= time_s) & (time_s <= end))
-        states = trajectory.states(torch.from_numpy(inside))
-        stretch = f"seconds {start:g} to {end:g}" if end else "first frame"
-        source = stretch if end else f"the {stretch}"
-        failure = f"{clip.video.path}: no face is observed in the neutral {stretch}"
-    if not len(states):
-        raise InputError(failure)
-    return _median(states[:: 1 + len(states) // _SAMPLE]), source
+        if not len(states := read_image(clip.neutral)):
+            raise InputError(f"{clip.neutral}: found no face in it")
+        return _median(states), f"the image {clip.neutral}"
+    start, end = clip.neutral
+    frames = trajectory.samples.frames
+    time_s = trajectory.time_s[frames]
+    inside = np.flatnonzero((start <= time_s) & (time_s <= end) & trajectory.tracked[frames])
+    stretch = f"seconds {start:g} to {end:g}" if end else "first frame"
+    if not len(inside):
+        raise InputError(f"{clip.video.path}: no face is observed in the neutral {stretch}")
+    inside = inside[:: 1 + len(inside) // _SAMPLE]
+    states, obstacles = trajectory.states(torch.from_numpy(inside)), trajectory.obstacles
+    upper, lower = _clearest(states, obstacles[frames[inside]])
+    return _joined(upper, lower, aus), stretch if end else f"the {stretch}"
 
 
-def _estimated(states: Tensor, probe: Probe | None) -> Tensor:
+def _estimated(states: Tensor, obstacles: Obstacles, probe: Probe | None) -> Tensor:
     """Estimate the resting state: for each half of the face, the median of its neutral frames.
 
     The lower half is taken from frames with closed lips, because the median mouth of someone who
@@ -114,11 +139,27 @@ def _estimated(states: Tensor, probe: Probe | None) -> Tensor:
     """
     if len(states) < 2:
         return states.sum(0)
-    matrix, aus = measure_matrix().to(states.device), probe.aus if probe else ()
-    upper, lower = (_most_neutral(states, aus, region) for region in ("upper", "lower"))
-    gap = lower[:, : len(matrix)].double() @ measure_weights("lip gap").to(states.device)
-    lower = lower[gap <= gap.quantile(_LEAST_SHARE).clamp_min(_CLOSED)]
+    aus, (upper, lower) = probe.aus if probe else (), _clearest(states, obstacles)
+    upper, lower = _most_neutral(upper, aus, "upper"), _most_neutral(lower, aus, "lower")
+    gap = lower[:, : 2 * len(POINTS)].double() @ measure_weights("lip gap").to(states.device)
+    return _joined(upper, lower[gap <= gap.quantile(_LEAST_SHARE).clamp_min(_CLOSED)], aus)
 
+
+def _clearest(states: Tensor, obstacles: Obstacles) -> Iterator[Tensor]:
+    """Yield the states that show the most of the upper half of the face, and of the lower.
+
+    A part that is always hidden is never scored, but those beside it still need a resting face.
+    """
+    for parts in _HALVES:
+        own = obstacles[:, [PARTS.index(part) for part in parts]]
+        unusable = (own != Obstacle.NONE) & (own != Obstacle.HIDDEN)
+        lacking = (own == Obstacle.HIDDEN).sum(1) + len(PARTS) * unusable.any(1)
+        yield states[torch.from_numpy(lacking == lacking.min())]
+
+
+def _joined(upper: Tensor, lower: Tensor, aus: Sequence[str]) -> Tensor:
+    """Return one state, whose upper half is the median of some and whose lower that of others."""
+    matrix = measure_matrix().to(upper.device)
     points = matrix[:, [m.shows("upper") for m in MEASURES]].view(len(POINTS), -1).any(1)
     signals = points.new_tensor([overlap("upper", region_of(au)) for au in aus])
     is_upper = torch.cat([points.repeat_interleave(2), signals])

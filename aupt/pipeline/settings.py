@@ -21,6 +21,8 @@ class FeatureSettings:
     max_yaw: float = 90.0
     max_pitch: float = 90.0
     """Frames with the head turned further, in degrees, count as not observed."""
+    visibility: bool = True
+    """Whether hidden parts, and frozen, dark or choppy video, count as not observed too."""
     tracking: TrackingSettings = field(default_factory=TrackingSettings)
 
     def __post_init__(self) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from aupt.errors import InputError
+from aupt.face.roi import quarter_turn
 from aupt.formats.clip import Clip
 from aupt.pipeline.trajectory import Trajectory
 
@@ -18,14 +19,20 @@ def face_on_side(clip: Clip, trajectories: Sequence[Trajectory]) -> int:
     Raises:
         InputError: If only one face was seen, and it is not on that side of the picture.
     """
-    places = [own.placement[own.tracked, 0] for own in trajectories]
-    seen = {index: float(np.median(x)) for index, x in enumerate(places) if len(x)}
+    seen = {
+        i: own.placement[own.tracked] for i, own in enumerate(trajectories) if own.tracked.any()
+    }
     if clip.face is None or not seen:
         return 0
-    meant = (min if clip.face == "left" else max)(seen, key=seen.__getitem__)
+    # The picture may lie on its side. Points are x + iy, and `right` is its upright x axis.
+    right = quarter_turn(np.exp(1j * np.deg2rad(np.vstack([*seen.values()])[:, 5])).mean())
+    places = {i: float(np.median((own[:, :2] @ (1, 1j) / right).real)) for i, own in seen.items()}
+    meant = (min if clip.face == "left" else max)(places, key=places.__getitem__)
     if len(seen) == 1:
         # With nobody beside it, only its place in the picture says which of the two it is.
-        place = seen[meant] / next(iter(clip.video)).image.shape[1] - 0.5
+        height, width, _ = next(iter(clip.video)).image.shape
+        extent = (complex(width, height) / right).real
+        place = (places[meant] - extent / 2) / abs(extent)
         side = "left" if place < -_MIDDLE else "right" if place > _MIDDLE else "middle"
         if side != clip.face:
             raise InputError(

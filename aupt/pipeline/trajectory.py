@@ -9,14 +9,14 @@ from numpy.typing import DTypeLike, NDArray
 from torch import Tensor
 
 from aupt.face import Track, face_box, frontalise, head_pose
-from aupt.facs import Times, before_pause
+from aupt.face.conditions import CONDITIONS
+from aupt.facs import Times
 from aupt.features.measures import POINTS
+from aupt.pipeline.cuts import jumps
+from aupt.pipeline.obstacles import Obstacle, Obstacles, find_obstacles, readable
 from aupt.pipeline.probe import Probe
 from aupt.pipeline.resampling import Resampler, Samples, blend
 from aupt.pipeline.settings import FeatureSettings
-
-_MOVED, _RESIZED = 0.35, 1.25
-"""A lost face has jumped if it returns 0.35 face sizes away, or 1.25 times as large or small."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,12 @@ class Trajectory:
     """(T,) whether the face was found."""
     observed: NDArray[np.bool_]
     """(T,) tracked, not turned further than the settings allow, and not just before a pause."""
+    obstacles: Obstacles
+    """What keeps each part from being read, also in some of the observed frames."""
+    others: NDArray[np.uint8]
+    """(T,) how many faces were seen but not followed, in the few frames that were searched."""
+    cuts: NDArray[np.int64]
+    """The frames with which a new shot begins."""
     placement: NDArray[np.float32]
     """(T, 6) the face's x, y and size, then yaw, pitch and roll."""
     samples: Samples
@@ -37,6 +43,10 @@ class Trajectory:
     """(M, K) the probe's, at the samples. Without a probe, K is 0."""
     portrait: NDArray[np.uint8] | None
     """The first registered face, to show who was followed."""
+
+    def shows(self, au: str) -> NDArray[np.bool_]:
+        """Return (T,) whether each frame is observed, and nothing keeps this AU from being read."""
+        return readable(self.obstacles, au)
 
     def states(self, samples: slice | Tensor) -> Tensor:
         """Return (N, P * 2 + K): some samples' flattened shapes, and then their signals."""
@@ -54,16 +64,6 @@ class Trajectory:
         values[self.observed] = blend(per_sample, self.located).cpu().numpy()
         return values
 
-    @property
-    def cuts(self) -> NDArray[np.int64]:
-        """The frames in which a lost face returns after a jump, as at a scene cut."""
-        frames = np.flatnonzero(self.observed)
-        gaps = np.flatnonzero(np.diff(frames) > 1)
-        before, after = self.placement[frames[gaps]], self.placement[frames[gaps + 1]]
-        moved = np.hypot(*(after - before)[:, :2].T) > _MOVED * before[:, 2]
-        resized = np.abs(np.log(after[:, 2] / before[:, 2])) > np.log(_RESIZED)
-        return frames[gaps + 1][moved | resized]
-
 
 class TrajectoryBuilder:
     """Takes a face's track in stretches, places its samples, and builds its ``Trajectory``."""
@@ -74,7 +74,8 @@ class TrajectoryBuilder:
         self._settings, self._keep_shapes, self._probe = settings, keep_shapes, probe
         self._resampler = Resampler(fps)
         self._time_s = _GrowingArray("f8")
-        self._tracked, self._observed = _GrowingArray(bool), _GrowingArray(bool)
+        self._tracked, self._facing = _GrowingArray(bool), _GrowingArray(bool)
+        self._conditions = _GrowingArray(CONDITIONS)
         self._placement = _GrowingArray("f4", 6)
         self._position, self._run = _GrowingArray("f8"), _GrowingArray("i8")
         width = 2 * len(POINTS) + (len(probe.aus) if probe else 0)
@@ -86,8 +87,7 @@ class TrajectoryBuilder:
         boxes, poses = face_box(track.landmarks), head_pose(track.landmarks)
         placement = torch.cat([boxes, poses], 1).cpu().numpy()
         facing = np.abs(placement[:, 3:5]) <= (self._settings.max_yaw, self._settings.max_pitch)
-        observed = track.tracked & facing.all(1)
-        samples = self._resampler.feed(track.time_s, observed)
+        samples = self._resampler.feed(track.time_s, track.tracked & facing.all(1))
         if self._keep_shapes:
             # A blend can reach back to the last frame of the stretch before.
             first = len(self._time_s) - len(self._last_state)
@@ -97,23 +97,36 @@ class TrajectoryBuilder:
         self._device = track.landmarks.device
         self._time_s.extend(track.time_s)
         self._tracked.extend(track.tracked)
-        self._observed.extend(observed)
+        self._facing.extend(facing.all(1))
+        self._conditions.extend(track.conditions)
         self._placement.extend(placement)
         self._position.extend(samples.position)
         self._run.extend(samples.run)
+        if track.conditions["takes_over"].any():
+            self._portrait = None
         if self._portrait is None and track.tracked.any():
             self._portrait = track.faces[int(track.tracked.argmax())].cpu().numpy().copy()
         return samples
 
     def finish(self) -> Trajectory:
         """Return the trajectory of all stretches that were fed."""
-        time_s = self._time_s.finish()
+        time_s, tracked = self._time_s.finish(), self._tracked.finish()
+        facing, conditions = self._facing.finish(), self._conditions.finish()
+        obstacles = find_obstacles(time_s, tracked, facing, conditions, self._settings.visibility)
+        observed = (obstacles[:, 0] == Obstacle.NONE) | (obstacles[:, 0] > Obstacle.TURNED)
+        placement, leaps = (
+            self._placement.finish(),
+            np.flatnonzero(obstacles[:, 0] == Obstacle.CUT) + 1,
+        )
         return Trajectory(
             time_s,
-            self._tracked.finish(),
-            self._observed.finish() & ~before_pause(time_s),
-            self._placement.finish(),
-            Samples(self._position.finish(), self._run.finish()),
+            tracked & (obstacles[:, 0] != Obstacle.PICTURE),
+            observed,
+            obstacles,
+            conditions["others"].copy(),
+            np.union1d(jumps(observed, placement), leaps),
+            placement,
+            Samples(self._position.finish(), self._run.finish()).split_at(leaps),
             *split_states(torch.from_numpy(self._states.finish()).to(self._device)),
             self._portrait,
         )

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from aupt.facs import Estimate, Times, split_target
+from aupt.facs import Estimate, Times
+from aupt.facs.parts import needs_time
 from aupt.formats.results.tables import events_table, frames_table
 
 if TYPE_CHECKING:
@@ -17,13 +18,6 @@ if TYPE_CHECKING:
     from aupt.pipeline.trajectory import Trajectory
 
 _NO_EVENTS = events_table(0, np.zeros(1), {})
-_MOVEMENTS = {"AU45", "AU46"}
-_OTHER_FACES = "it shows more faces than were measured; see --face and --faces"
-
-
-def needs_time(au: str) -> bool:
-    """Whether an AU is a blink or a wink, which a photograph cannot tell from a closed eye."""
-    return any(part.rstrip("LRTB") in _MOVEMENTS for part in split_target(au))
 
 
 @dataclass(frozen=True)
@@ -35,13 +29,18 @@ class FaceResult:
     estimates: Mapping[str, Estimate]
     portrait: NDArray[np.uint8] | None = None
     baseline: str | None = None
+    left_out: str = ""
+    """How much was not observed and why, in one line."""
 
     @staticmethod
     def of(
-        trajectory: "Trajectory", estimates: Mapping[str, Estimate], baseline: str
+        trajectory: "Trajectory",
+        estimates: Mapping[str, Estimate],
+        baseline: str,
+        left_out: str = "",
     ) -> "FaceResult":
         tracked, placement = trajectory.tracked, trajectory.placement
-        return FaceResult(tracked, placement, estimates, trajectory.portrait, baseline)
+        return FaceResult(tracked, placement, estimates, trajectory.portrait, baseline, left_out)
 
     def as_still(self) -> "FaceResult":
         """Return what a photograph can show of this face, which has a single frame."""
@@ -80,6 +79,8 @@ class Result:
     notes: tuple[str, ...] = ()
     """What the user should know, such as that other faces were seen."""
     is_photo: bool = False
+    left_out: tuple[str, ...] = field(default=(), repr=False)
+    """For each face, the one of the notes that says what was not observed, if any."""
 
     @staticmethod
     def of(
@@ -99,7 +100,8 @@ class Result:
                 )
             )
             events.append(_NO_EVENTS if is_photo else events_table(number, time_s, face.estimates))
-        aus = tuple(face.estimates)
+        aus, left_out = tuple(face.estimates), {n: face.left_out for n, face in faces.items()}
+        whose = "face {}: " if len(faces) > 1 else ""
         return Result(
             name,
             aus,
@@ -108,8 +110,9 @@ class Result:
             tuple(au for au in aus if au in unchecked),
             tuple(face.baseline for face in faces.values() if face.baseline),
             tuple(face.portrait for face in faces.values()),
-            tuple(notes),
+            (*(whose.format(n) + line for n, line in left_out.items() if line), *notes),
             is_photo,
+            tuple(left_out.values()),
         )
 
     @staticmethod
@@ -121,10 +124,6 @@ class Result:
     ) -> "Result":
         """Build the tables of a photograph, in which an AU is active if its score is high."""
         stills = {number: face.as_still() for number, face in faces.items()}
-        # The note for a video speaks of seconds and of the timeline's thumbnail.
-        notes = [_OTHER_FACES if note.startswith("other faces") else note for note in notes]
-        if not any(face.tracked.any() for face in faces.values()):
-            notes.append("found no face")
         return Result.of(name, np.zeros(1), stills, unchecked, notes, is_photo=True)
 
     def plot(self) -> "Figure":
@@ -138,7 +137,9 @@ class Result:
 
         if self.is_photo:
             return plot_bars(self.name, self.frames, self.aus, self.unchecked)
-        return plot_timeline(self.name, self.frames, self.aus, self.unchecked, self.portraits)
+        return plot_timeline(
+            self.name, self.frames, self.aus, self.unchecked, self.portraits, self.left_out
+        )
 
 
 def _interleaved(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:

@@ -26,6 +26,8 @@ from aupt.report.lettering import CachedText
 _WIDTH, _LEFT, _RIGHT, _HEAD, _AXIS, _LANE, _THIN_LANE = 11.0, 1.6, 0.3, 0.9, 0.4, 0.5, 0.22
 _SPAN = _WIDTH - _LEFT - _RIGHT
 _DPI, _FONT_SIZE = 100, 9
+_REMARK_POINTS = 1250
+"""A line of n letters fits the width at a font size of this over n."""
 _FILLED = 0.8
 """The share of a lane's height that a score of 1 reaches."""
 _ROW_S = (60, 120, 300, 600, 1200, 1800, 3600, 7200)
@@ -47,6 +49,7 @@ def plot_timeline(
     aus: Sequence[str],
     unchecked: Sequence[str],
     portraits: Sequence[NDArray[np.uint8] | None],
+    remarks: Sequence[str],
 ) -> Figure:
     """Plot each AU's score over time, on a band coloured by phase.
 
@@ -56,6 +59,7 @@ def plot_timeline(
         aus: The AUs to show, from top to bottom.
         unchecked: Those of them to mark as not checked on real people.
         portraits: For each face, a grey image (H, W) of who was followed, or None.
+        remarks: For each face, a line on what was not observed. It can be empty.
 
     Returns:
         A figure with an ``Axes`` for each face or, if the clip is longer than 90 s, for each face
@@ -79,6 +83,8 @@ def plot_timeline(
         rows = figure.axes[index * len(starts) :][: len(starts)]
         heading = f"{title}, face {face}" if len(faces) > 1 else title
         _draw_heading(rows[0], heading, portraits[index] if index < len(portraits) else None)
+        if index < len(remarks) and remarks[index]:
+            _draw_remark(rows[0], remarks[index])
         phases = np.array([table[f"{au}_phase"].array.codes for au in aus])
         scores = np.array([table[f"{au}_score"].to_numpy() for au in aus])
         for axes, start in zip(rows, starts, strict=True):
@@ -138,6 +144,11 @@ def _draw_heading(axes: Axes, title: str, portrait: NDArray[np.uint8] | None) ->
         image = BboxImage(place, cmap=_GREY, clim=(0, 255), interpolation_stage="data")
         image.set_data(portrait)
         axes.figure.add_artist(image)
+
+
+def _draw_remark(axes: Axes, remark: str) -> None:
+    size = min(_FONT_SIZE - 1, _REMARK_POINTS / len(remark))
+    axes.figure.text(0, 0.07, remark, size=size, color=INK, transform=_from_top_left(axes))
 
 
 @lru_cache(8)

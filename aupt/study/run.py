@@ -66,9 +66,6 @@ def write_result(outputs: OutputFolder, origin: Origin, clip: Clip, result: Resu
     """Write a clip's two tables and its timeline."""
     tracked = result.frames.groupby("face")["tracked"].mean().round(4)
     notes = list(result.notes)
-    for face, share in tracked[tracked < 0.5].items():
-        whose = f"face {face}" if len(tracked) > 1 else "a face"
-        notes.append(f"found {whose} in {share:.0%} of frames")
     facts = {"baseline": result.baselines, "tracked": tracked.tolist(), "notes": notes}
     writers: dict[str, Writer] = {
         FRAMES: partial(write_csv, result.frames),

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from aupt.data.clips import TrackedClip
-from aupt.facs import Coding, Phases
+from aupt.facs import Phases
 from aupt.metrics import assign_folds
 from aupt.model.classifier import Classifier, margins
 from aupt.pipeline.clip_features import FeatureSubset, open_spool
@@ -49,11 +49,11 @@ class Corpus:
 
     def phases(self, au: str) -> Phases:
         """Return each row's labelled phase."""
-        return self._labels(Coding.phases, au)
+        return self._labels(TrackedClip.phases, au)
 
     def levels(self, au: str) -> NDArray[np.int8]:
         """Return each row's labelled level."""
-        return self._labels(Coding.levels, au)
+        return self._labels(TrackedClip.levels, au)
 
     def folds(self, count: int, seed: int) -> NDArray[np.int64]:
         """Assign each row to one of at most ``count`` folds, keeping each subject in one.
@@ -91,9 +91,11 @@ class Corpus:
         parts = [self.clips[start : start + size] for start in range(0, len(self.clips), size)]
         return torch.cat(map_in_threads(score, parts))
 
-    def _labels(self, read: Callable[[Coding, str], NDArray[np.int8]], au: str) -> NDArray[np.int8]:
+    def _labels(
+        self, read: Callable[[TrackedClip, str], NDArray[np.int8]], au: str
+    ) -> NDArray[np.int8]:
         if (read, au) not in self._read:
-            parts = [read(clip.coding, au)[clip.trajectory.samples.frames] for clip in self.clips]
+            parts = [read(clip, au)[clip.trajectory.samples.frames] for clip in self.clips]
             self._read[read, au] = np.concatenate(parts)
         return self._read[read, au]
 

@@ -44,7 +44,7 @@ class VideoFile:
     def __iter__(self) -> Iterator[Frame]:
         """Decode the frames one at a time: upright, deinterlaced, and with square pixels."""
         reformatter = VideoReformatter()
-        with self._open() as (container, stream):
+        with self.open() as (container, stream):
             aspect = float(stream.sample_aspect_ratio or 1)
             for (time_s, damaged), frame in deinterlace(self._decode(container, stream)):
                 width = max(round(frame.width * aspect), 1)
@@ -55,7 +55,7 @@ class VideoFile:
 
     def timestamps(self) -> NDArray[np.float64]:
         """Every frame's ``time_s``, with shape (T,). This decodes the whole file."""
-        with self._open() as (container, stream):
+        with self.open() as (container, stream):
             return np.array([time_s for (time_s, _), _ in self._decode(container, stream)])
 
     def start_s(self) -> float:
@@ -64,7 +64,7 @@ class VideoFile:
         That clock starts with the earliest stream, so this is 0 unless the sound begins before
         the picture. Add it to a frame's ``time_s`` to find the frame in a player.
         """
-        with self._open() as (container, stream):
+        with self.open() as (container, stream):
             _, first = next(self._decode(container, stream))
             # AVI stores no presentation times, and all its streams start together.
             if first.time is None or container.format.name == "avi":
@@ -75,7 +75,7 @@ class VideoFile:
 
     def expected_frames(self) -> int | None:
         """The number of frames that the header states, or else an estimate, or None."""
-        with self._open() as (container, stream):
+        with self.open() as (container, stream):
             return stream.frames or estimate_frame_count(container, stream)
 
     def signature(self, content: bool = False) -> str:
@@ -98,7 +98,8 @@ class VideoFile:
             raise InputError(f"{self.path}: {str(error.strerror).lower()}") from None
 
     @contextmanager
-    def _open(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    def open(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+        """Open the file with PyAV. FFmpeg's errors within the block become ``InputError``."""
         # With a file object and no protocols, a playlist cannot make FFmpeg open anything else.
         options = {"protocol_whitelist": "none"}
         # Opening decodes a frame, so the limit must hold before the size is known.

@@ -50,14 +50,14 @@ class SeekableVideo:
 
     def decode(self, first: int) -> Frames:
         """Yield a file's frames from ``first`` on, as the decoder gives them."""
-        with self._file._open() as (container, stream):
+        with self._file.open() as (container, stream):
             is_timed = self.has_own_times and has_one_clock(container, stream, self.time_s)
             find = self._by_time if is_timed else self._by_count
             if first and (found := find(container, stream, first)):
                 number, frames = found
                 yield from islice(frames, first - number, None)
                 return
-        with self._file._open() as (container, stream):
+        with self._file.open() as (container, stream):
             yield from islice(_decoded(container.demux(stream)), first, None)
 
     def _by_time(
@@ -104,7 +104,7 @@ class SeekableVideo:
     @cached_property
     def _key_packets(self) -> dict[int, int]:
         """Each key frame's place among the packets, by its number, if each packet is one frame."""
-        with self._file._open() as (container, stream):
+        with self._file.open() as (container, stream):
             packets = [(p.pts, p.is_keyframe) for p in container.demux(stream) if p.size]
             ticks = np.array([pts for pts, _ in packets], float)
             stamps, places = ticks * float(stream.time_base or 0), {}

@@ -24,7 +24,7 @@ Samples = NDArray[np.int16]
 
 def has_sound(video: VideoFile) -> bool:
     """Whether the file has sound that FFmpeg can decode."""
-    with video._open() as (container, _):
+    with video.open() as (container, _):
         return _sound_stream(container) is not None
 
 
@@ -54,10 +54,10 @@ def _placed_blocks(
     video: VideoFile, time_s: Times, start_s: float
 ) -> Iterator[tuple[int, Samples]]:
     """Blocks of samples from ``start_s`` or earlier, each with the number of its first sample."""
-    with video._open() as (container, stream):
+    with video.open() as (container, stream):
         # AVI stores no presentation times, and all its streams start together.
         origin = 0.0 if container.format.name == "avi" else next(container.decode(stream)).time or 0
-    with video._open() as (container, stream):
+    with video.open() as (container, stream):
         if start_s > _RUN_UP_S and has_one_clock(container, stream, time_s):
             with suppress(av.FFmpegError):
                 container.seek(round((origin + start_s - _RUN_UP_S) * av.time_base))

@@ -5,6 +5,7 @@ defaults:
   - _self_
 
 features:
+  visibility: false
   tracking:
     registration: paper
     smoothing: 0.0

@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 import torch
 
+import aupt
 from aupt.face import Track
 from aupt.model.events import EventRules
 from aupt.model.inference import Inference
 from aupt.model.storage import STARTER, load_model
 from aupt.pipeline.clip_features import open_spool
+from aupt.video import open_video
 from tests.scoring import gather, rest_of
 
 SMILE = 168
@@ -58,3 +60,11 @@ def test_a_cut_between_two_resting_faces_is_no_event(demo_track, smiles):
     shot = demo_track[:12]
     mirrored = replace(shot, time_s=shot.time_s + 12 / 25, faces=shot.faces.flip(2) // 2)
     assert not smiles(cut_at(Track.concatenate([shot, mirrored]), 12, 200, 2)).events
+
+
+def test_a_cut_that_keeps_the_framing_is_no_onset():
+    images = np.stack([frame.image for frame in open_video(aupt.DEMO_CLIP)])
+    result = aupt.predict(images[[*range(25), *range(SMILE, SMILE + 25)]], fps=25, aus=[12])
+    (event,) = result.events.itertuples()
+    assert event.start_frame == event.apex_start_frame == 25
+    assert event.truncated

@@ -102,7 +102,7 @@ def test_a_lost_packet_costs_the_frames_up_to_the_next_key_frame(tmp_path, codec
     assert damaged == list(range(damaged[0], 20))
     for frame, original in zip(frames, whole, strict=True):
         assert np.array_equal(frame.image, original.image * (not frame.damaged))
-    assert "damaged, first at 0." in aupt.predict(path).notes[0]
+    assert "damaged, first at 0." in aupt.predict(path).notes[-1]
 
 
 def test_frames_past_the_limit_are_refused(tmp_path, monkeypatch):

@@ -199,7 +199,7 @@ def test_a_frame_too_many_is_noted_and_more_are_a_problem(roots, tmp_path):
 
 
 @pytest.mark.parametrize(("view", "turn", "side"), [(0, 0, 0), (0, 1, 0), (2, 0, 1), (2, 1, 0)])
-def test_mmi_finds_the_upright_frontal_face(view, turn, side, tmp_path):
+def test_mmi_finds_the_frontal_half(view, turn, side, tmp_path):
     face, folder = rendered(0)[0], tmp_path / "Sessions" / "1"
     stored = np.rot90(face, turn)
     if view == 2:
@@ -208,5 +208,5 @@ def test_mmi_finds_the_upright_frontal_face(view, turn, side, tmp_path):
     write(folder / "S001-001-oao_aucs.xml", "<a/>")
     write_video(folder / "S001-001.avi", [stored] * 2)
     (clip,) = Mmi(tmp_path).clips
-    assert np.abs(next(iter(clip.video)).image - face.astype(int)).mean() < 4
+    assert np.abs(next(iter(clip.video)).image - np.rot90(face, turn).astype(int)).mean() < 4
     assert clip.video.signature() != Mmi(tmp_path, turn=180).clips[0].video.signature()

@@ -32,7 +32,9 @@ def with_runs(track, runs, length):
     index, keep = np.arange(length) % len(track), torch.from_numpy(tracked)[:, None, None]
     time_s = np.cumsum(np.random.default_rng(0).uniform(0.01, 0.1, length))
     landmarks, faces = track.landmarks[index] * keep, track.faces[index] * keep
-    return Track(time_s, tracked, landmarks, faces, track.embeddings[index])
+    return Track(
+        time_s, tracked, landmarks, faces, track.embeddings[index], track.conditions[index]
+    )
 
 
 def write(path, settings, *tracks, side=None, step=16):
@@ -133,7 +135,7 @@ def test_a_turned_head_is_left_out_if_asked(demo_track, tmp_path):
 @pytest.mark.parametrize("side", ["left", "right"])
 def test_a_side_keeps_that_face_only(demo_track, tmp_path, side):
     left, other = demo_track[:20], demo_track[50:70]
-    right = Track(left.time_s, other.tracked, other.landmarks + 500, other.faces, other.embeddings)
+    right = replace(other, time_s=left.time_s, landmarks=other.landmarks + 500)
     both = write(tmp_path / "both.h5", SMALL, right, left, side=side)
     alone = write(tmp_path / "alone.h5", SMALL, left if side == "left" else right)
     assert both.read_bytes() == alone.read_bytes()

@@ -57,6 +57,7 @@ def test_events_are_reported_in_the_sources_own_frames(demo_track, estimates, ra
         landmarks=blend(demo_track.landmarks, position),
         faces=blend(demo_track.faces, position),
         embeddings=blend(demo_track.embeddings, position),
+        conditions=demo_track.conditions[position.round().astype(int)],
     )
     for au, found in estimate(track).items():
         assert len(found.score) == len(position)

@@ -25,7 +25,8 @@ def replayed(track, position):
     """The track at 25 frames/s, with its frames taken from these positions."""
     tensors = {n: blend(getattr(track, n), position) for n in ("landmarks", "faces", "embeddings")}
     time_s, tracked = np.arange(len(position)) / 25, np.ones(len(position), bool)
-    return replace(track, time_s=time_s, tracked=tracked, **tensors)
+    conditions = track.conditions[np.round(position).astype(int)]
+    return replace(track, time_s=time_s, tracked=tracked, conditions=conditions, **tensors)
 
 
 def test_a_smile_that_fills_the_clip_is_found_and_has_an_intensity(demo_track):

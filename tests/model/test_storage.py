@@ -43,7 +43,7 @@ def test_format_1_becomes_format_2_with_its_own_methods(tmp_path):
     for detector in expected["detectors"]:
         del detector["gauge"]["intensity"]["means"], detector["gauge"]["intensity"]["deviations"]
         detector |= {"photo_shift": 0, "speech_cut": 0}
-    expected["features"]["probe"] = None
+    expected["features"] |= {"probe": None, "visibility": True}
     expected |= {"probe": None, "partners": [], "combinations": []}
     save_model(load_model(old), tmp_path / "new.aupt")
     assert stored(tmp_path / "new.aupt") == (2, expected)

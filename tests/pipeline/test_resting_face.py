@@ -1,5 +1,6 @@
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 
@@ -19,7 +20,13 @@ def resting(shapes, signals=None):
         displacement[0, BROW, 1] = displacement[1, LIP_CORNER, 1] = -0.1
         probe = Probe(("AU2", "AU12"), None, None, displacement.flatten(1))
         states = torch.cat([states + signals @ probe.displacement, signals], 1)
-    return rest_of(SimpleNamespace(shapes=shapes, states=states.__getitem__), probe)
+    trajectory = SimpleNamespace(
+        shapes=shapes,
+        states=states.__getitem__,
+        samples=SimpleNamespace(frames=np.arange(len(shapes))),
+        obstacles=np.zeros((len(shapes), 5), np.int8),
+    )
+    return rest_of(trajectory, probe)
 
 
 def test_a_talker_rests_with_a_closed_mouth_and_their_usual_brows():

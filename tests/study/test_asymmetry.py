@@ -28,7 +28,7 @@ def study(tmp_path):
     return tmp_path
 
 
-def test_it_is_the_last_column_of_each_table(study):
+def test_it_follows_the_older_columns_of_each_table(study):
     aupt.summarize(study)
     frames, own, events, summary = (
         pd.read_csv(study / f"{name}.csv")
@@ -39,7 +39,7 @@ def test_it_is_the_last_column_of_each_table(study):
     for table in (own, events):
         assert list(table)[-2:] == ["truncated", "peak_asymmetry"]
         np.testing.assert_equal(table["peak_asymmetry"].tolist(), [-0.8, np.nan, 0.4])
-    assert list(summary)[-1] == "mean_abs_asymmetry"
+    assert list(summary)[-2:] == ["mean_abs_asymmetry", "reviewed_share"]
     np.testing.assert_equal(summary["mean_abs_asymmetry"].tolist(), [0.6, np.nan])
 
 

@@ -32,7 +32,7 @@ def test_each_of_a_dyad_blinks_as_when_alone_though_one_is_hidden(people, tmp_pa
         found = both.events.query(f"face == {face}")["apex_start_frame"].to_numpy()
         assert len(found)
         assert found == pytest.approx(alone[tracked[alone, face] == 1], abs=2)
-    assert not both.notes
+    assert both.notes == ("face 0: not observed: no face found for 2.0 s (50%)",)
     assert sum(len(artist.get_array()) == 200 for artist in thumbnails(both.plot())) == 2
 
 

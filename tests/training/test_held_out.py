@@ -8,8 +8,10 @@ import torch
 from sklearn.metrics import precision_recall_curve, roc_auc_score
 
 from aupt.data import ManifestModule
+from aupt.facs.parts import PARTS
 from aupt.learn.calibration import Logistic
 from aupt.pipeline.feature_space import FeatureSpace
+from aupt.pipeline.obstacles import Obstacle
 from aupt.training.calibration import best_f1_cut, with_cut
 from aupt.training.config import load_settings
 from aupt.training.corpus import Corpus
@@ -38,6 +40,18 @@ def test_a_subjects_signals_owe_nothing_to_their_own_labels(corpus, monkeypatch)
     assert before.numpy() == pytest.approx(after.numpy(), abs=0.02)
     signals = torch.cat([c.trajectory.signals[:, 0] - c.rest.signals for c in probed.clips])
     assert roc_auc_score(corpus.phases("AU12") > 0, signals) > 0.85
+
+
+def test_a_hidden_part_gives_no_labels(corpus):
+    first, *others = corpus.clips
+    obstacles = first.trajectory.obstacles.copy()
+    obstacles[:, PARTS.index("mouth")] = Obstacle.HIDDEN
+    masked = replace(first, trajectory=replace(first.trajectory, obstacles=obstacles))
+    altered, rows = replace(corpus, clips=[masked, *others]), corpus.rows_of(first)
+    assert (corpus.phases("AU12")[rows] >= 0).any()
+    assert (altered.phases("AU12")[rows] < 0).all()
+    assert not altered.levels("AU12")[rows].any()
+    assert (altered.phases("AU45") == corpus.phases("AU45")).all()
 
 
 @pytest.mark.parametrize("seed", range(5))

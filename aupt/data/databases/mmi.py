@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise, product
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 from xml.etree.ElementTree import Element
@@ -13,7 +13,7 @@ from aupt.data.databases.finding import find
 from aupt.data.databases.views import FrontalVideo, View
 from aupt.errors import Problems
 from aupt.facs import Coding, Phase, Segment, Times, parse_au
-from aupt.formats.clip import Clip
+from aupt.formats.clip import Clip, Side
 from aupt.formats.files import read_xml
 from aupt.video import Video, open_video
 
@@ -28,8 +28,8 @@ class Mmi(DatabaseModule):
 
     Args:
         root: The folder that holds ``Sessions``, or several downloads that each do.
-        turn: Degrees clockwise, for clips that are stored on their side. ``"auto"`` takes the
-            turn that shows an upright face.
+        turn: Degrees clockwise, for clips that are stored on their side. With ``"auto"`` the
+            tracker finds which way is up, as in any video.
         half: The frontal half of a clip that has a profile beside it. ``"auto"`` looks at both.
         marker_offset: 1 if a marker is the last frame of the phase before its own.
     """
@@ -73,10 +73,9 @@ class Mmi(DatabaseModule):
         self.note_skipped("profile views", profiles)
 
     def _frontal(self, path: Path, view: str) -> Video:
-        halves = ("left", "right") if self.half == "auto" else (self.half,)
-        turns = (0, 90, 270) if self.turn == "auto" else (self.turn,)
-        pairs = product(halves if view == _SIDE_BY_SIDE else [None], turns)
-        views = tuple(View(*pair) for pair in pairs)  # type: ignore[arg-type]
+        halves: tuple[Side, ...] = ("left", "right") if self.half == "auto" else (self.half,)
+        turn = 0 if self.turn == "auto" else self.turn
+        views = tuple(View(half, turn) for half in (halves if view == _SIDE_BY_SIDE else [None]))
         video = open_video(path)
         return video if views == (View(None, 0),) else FrontalVideo(video, views)
 

@@ -1,7 +1,7 @@
-"""Videos that lie on their side, or show a frontal view beside a profile."""
+"""Videos that show a frontal view beside a profile."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -39,7 +39,7 @@ class View:
 
 @dataclass(frozen=True)
 class FrontalVideo:
-    """A ``Video`` that is cropped and rotated so that its face is upright and frontal.
+    """A ``Video`` in whichever of some views shows the most frontal face.
 
     Args:
         source: The video as it is stored.
@@ -56,7 +56,7 @@ class FrontalVideo:
 
     def __iter__(self) -> Iterator[Frame]:
         view = self._choose()
-        return (Frame(frame.time_s, view(frame.image)) for frame in self.source)
+        return (replace(frame, image=view(frame.image)) for frame in self.source)
 
     def timestamps(self) -> Times:
         return self.source.timestamps()
@@ -77,9 +77,9 @@ class FrontalVideo:
 
 
 def _least_angle(image: NDArray[np.uint8]) -> float:
-    """In degrees, how far the best face is from upright and frontal."""
+    """In degrees, how far the best face is turned away from the camera."""
     faces = (torch.from_numpy(face.landmarks[None]).float() for face in _finder().find(image))
-    return min((float(head_pose(face).norm()) for face in faces), default=np.inf)
+    return min((float(head_pose(face)[0, :2].norm()) for face in faces), default=np.inf)
 
 
 @cache

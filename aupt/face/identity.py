@@ -1,0 +1,103 @@
+"""A person in a video, and whether a face is theirs."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from aupt.face.finder import SAME_FACE, Detection
+from aupt.face.liveness import Liveness
+from aupt.face.roi import ROI, centre_distance
+from aupt.face.signature import Gallery
+
+_SIMILARITY_NEXT_FRAME = np.array([0.8, 0.58, 0.58])
+"""The lips or an eye must stay this similar. Any one will do, as a hand can hide the others."""
+_SIMILARITY_NEWLY_COVERED = np.array([0.4, 0.4, 0.4])
+"""What comes before a face, or leaves it, disturbs the mesh everywhere."""
+_SURELY_COVERED = 0.93
+# A person's gallery is mostly above 0.6 with their own face, and below 0.45 with another.
+_SIMILARITY_SAME_PLACE = 0.53
+_SIMILARITY_ELSEWHERE = 0.56
+_VISIBLE_BONUS = 0.2
+"""Favours a bystander whom the last search saw over a lost person, where a face suits both."""
+_LONGEST_DROPOUT = 3
+"""Across so many lost frames, a face is still compared with its last look."""
+
+
+@dataclass(slots=True, eq=False)
+class Identity:
+    """One person in a video: their recent detections, and what re-identifies them."""
+
+    roi: ROI
+    """Where they were last seen."""
+    gallery: Gallery
+    liveness: Liveness = field(default_factory=Liveness)
+    detections: dict[int, Detection] = field(default_factory=dict)
+    """By frame number, for the last few batches."""
+    bystanders: "list[Identity] | None" = None
+    """While this person is lost: the others in the last frame that showed them."""
+    visible: bool = True
+    """For a bystander: whether the last search saw them."""
+
+    @staticmethod
+    def of(face: Detection) -> "Identity":
+        """Return a new person with this face."""
+        return Identity(face.roi, Gallery(face.signature))
+
+    def update(self, faces: list[Detection]) -> None:
+        """Take the position of the last of some consecutive faces, and learn from all."""
+        self.roi = faces[-1].roi
+        self.gallery.add([face.signature for face in faces])
+        self.liveness.add(faces)
+
+    def affinity(self, face: Detection) -> float:
+        """Return a score that is positive if the face may be this person's.
+
+        The further a face is from where they were last seen, the more similar it must look.
+        """
+        distance = float(centre_distance(self.roi, face.roi))
+        needed = np.interp(
+            distance, (SAME_FACE, 1), (_SIMILARITY_SAME_PLACE, _SIMILARITY_ELSEWHERE)
+        )
+        return float(self.gallery.similarity(face.signature) - needed)
+
+    def candidates(self, faces: list[Detection]) -> list[Detection]:
+        """Return those of a frame's faces that no bystander of this lost person claims.
+
+        A face that suits a bystander better is left out, and updates that bystander.
+        """
+        possible = faces
+        for other in self.bystanders or []:
+            face = max(faces, key=other.affinity, default=None)
+            needed = max(self.affinity(face) - _VISIBLE_BONUS * other.visible, 0) if face else 0
+            other.visible = False
+            if face and other.affinity(face) > needed:
+                other.update([face])
+                other.visible = True
+                possible = [candidate for candidate in possible if candidate is not face]
+        return possible
+
+    def accepts(self, frame: int, face: Detection) -> bool:
+        """Return whether a face in frame number `frame` continues this person's track.
+
+        It must be close to their detections in the adjacent frames. And it must look much like
+        their nearest detections, or else be recognised, and suit them better than any bystander.
+        """
+        for step in range(1, _LONGEST_DROPOUT + 2):
+            if near := [
+                self.detections[i] for i in (frame - step, frame + step) if i in self.detections
+            ]:
+                close = all(centre_distance(other.roi, face.roi) < SAME_FACE for other in near)
+                if step == 1 and not close:
+                    return False
+                if close and all(_continues(other, face) for other in near):
+                    return True
+                break
+        rivals = (other.affinity(face) for other in self.bystanders or [])
+        return self.affinity(face) > max([0, *rivals])
+
+
+def _continues(face: Detection, other: Detection) -> bool:
+    """Whether the faces of two near frames look so alike that they must be one."""
+    covering = np.abs(face.hidden - other.hidden).max() > _SURELY_COVERED
+    needed = _SIMILARITY_NEWLY_COVERED if covering else _SIMILARITY_NEXT_FRAME
+    return any(np.vecdot(face.signature, other.signature) >= needed)

@@ -1,0 +1,1 @@
+"""Training the networks that tell what is visible of a face, and whose face it is."""
