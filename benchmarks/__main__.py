@@ -26,6 +26,7 @@ BENCHMARKS = {
     "sharing": "benchmarks.sharing:rows",
     "launches": "benchmarks.launches:rows",
     "evaluate": "benchmarks.evaluation:rows",
+    "tracking": "benchmarks.tracking:rows",
     "commands": "benchmarks.predict:rows",
     "wide": "benchmarks.descriptors:wide_rows",
     "wide-commands": "benchmarks.predict:wide_rows",
@@ -44,6 +45,7 @@ def main() -> None:
     parser.add_argument("--device", choices=DEFAULTS, default="cpu")
     parser.add_argument("--videos", type=Path, metavar="DIR", help="clips of faces")
     parser.add_argument("--mediapipe", type=Path, metavar="PYTHON", help="has mediapipe==0.10.14")
+    parser.add_argument("--blendshapes", type=Path, metavar="TASK", help="face_landmarker.task")
     parser.add_argument("--corpus", type=Path, metavar="MANIFEST", help="the posed corpus")
     parser.add_argument("--threads", type=int, default=1, help="for all but whole commands")
     args = parser.parse_args()

@@ -3,7 +3,10 @@
 It runs in MediaPipe's own environment, and saves each video's blendshapes as AU scores.
 """
 
+import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import cv2
 import mediapipe
@@ -53,4 +56,5 @@ def scores_of(task: str, path: str) -> np.ndarray:
 
 if __name__ == "__main__":
     task, output, *videos = sys.argv[1:]
-    np.savez(output, *(scores_of(task, video) for video in videos))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        np.savez(output, *pool.map(partial(scores_of, task), videos))

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -26,7 +26,7 @@ from benchmarks.footage import loop, remade
 from benchmarks.table import Row, check_agreement
 from benchmarks.timing import race
 
-PEER = "MediaPipe's mesh"
+PEER, BLENDSHAPES = "MediaPipe's mesh", "MediaPipe's blendshapes"
 WIDE = {
     # Clips, their height, their frames a second and their seconds.
     "a clip of 2 s": (1, 360, 25, 2),
@@ -44,10 +44,11 @@ def rows(args: Namespace) -> Iterator[Row]:
     if args.device == "cuda":
         yield _on_corpus(args, on_a_gpu, *ON_A_GPU[1]) if args.videos else on_a_gpu
         return
-    given, writing = Row("`predict`, the videos given", target="1x"), Row("`extract` to disk")
-    yield _predict(args, given, args.videos) if args.videos else given
+    given = Row("`predict`, the videos given", target="2x")
+    yield from _given(args, given) if args.videos else [given]
     yield on_a_gpu
-    yield _extract(_longest(args.videos), writing.work) if args.videos else writing
+    writing = Row("`extract` to disk")
+    yield _extract(longest(args.videos), writing.work) if args.videos else writing
     with tempfile.TemporaryDirectory() as scratch:
         demo = partial(_aupt_afresh, Path(scratch, "results"), "demo")
         seconds = race({"demo": demo, "help": lambda: _run(sys.executable, "-m", "aupt", "-h")}, 3)
@@ -61,19 +62,41 @@ def wide_rows(args: Namespace) -> Iterator[Row]:
         yield _on_corpus(args, row, *corpus) if args.videos else row
 
 
+def _given(args: Namespace, row: Row) -> Iterator[Row]:
+    """`predict` and `extract` in one race with both peers."""
+    videos, here = find_videos(args.videos), Path(__file__).parent
+    with tempfile.TemporaryDirectory() as scratch:
+        output = Path(scratch, "results")
+        runners: dict[str, Callable[[], object]] = {
+            "extract": partial(_aupt_afresh, Path(scratch, "features"), "extract", args.videos),
+            "predict": partial(_aupt_afresh, output, "predict", args.videos),
+        }
+        if args.mediapipe:
+            runners[PEER] = partial(_run, args.mediapipe, "-P", here / "predict_peer.py", *videos)
+        if args.mediapipe and args.blendshapes:
+            script, scores = here / "accuracy_peer.py", Path(scratch, "scores.npz")
+            command = args.mediapipe, "-P", script, args.blendshapes, scores, *videos
+            runners[BLENDSHAPES] = partial(_run, *command)
+        seconds = race(runners, 2)
+        frames = sum(len(pd.read_csv(path)) for path in output.rglob("*.frames.csv"))
+    yield Row(row.work, seconds["predict"], PEER, seconds.get(PEER), row.target, frames)
+    yield Row("The same", seconds["predict"], BLENDSHAPES, seconds.get(BLENDSHAPES), "4x", frames)
+    yield Row(
+        "`extract`, the videos given", seconds["extract"], PEER, seconds.get(PEER), "2x", frames
+    )
+
+
 def _on_corpus(args: Namespace, row: Row, clips: int, height: int, fps: int, seconds: float) -> Row:
     with tempfile.TemporaryDirectory() as scratch:
         (folder := Path(scratch, "videos")).mkdir()
-        once = remade(
-            _longest(args.videos), Path(scratch, "once.mp4"), height, fps, min(seconds, 4)
-        )
+        once = remade(longest(args.videos), Path(scratch, "once.mp4"), height, fps, min(seconds, 4))
         loop(once, seconds / 60, first := folder / "0.mp4")
         for number in range(1, clips):
             shutil.copy(first, folder / f"{number}.mp4")
         return _predict(args, row, folder, repeats=1 + (clips * fps * seconds < 1000))
 
 
-def _predict(args: Namespace, row: Row, folder: Path, repeats: int = 3) -> Row:
+def _predict(args: Namespace, row: Row, folder: Path, repeats: int) -> Row:
     peer, theirs = Path(__file__).with_name("predict_peer.py"), []
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch, "results")
@@ -110,7 +133,7 @@ def _extract(path: Path, work: str) -> Row:
     )
 
 
-def _longest(folder: Path) -> Path:
+def longest(folder: Path) -> Path:
     return max(find_videos(folder), key=lambda path: open_video(path).expected_frames() or 0)
 
 

@@ -7,6 +7,7 @@ time, and a feature map goes through the whole stack while it is in the cache.
 Feature maps are flat arrays of (side + 2, side + 2, channels), with a border of zeros.
 """
 
+import warnings
 from typing import Any, TypeAlias
 
 import numba
@@ -33,12 +34,22 @@ _helper = numba.njit(forceinline=True, **_OPTIONS)
 
 
 def fuse(network: nn.Module) -> None:
-    """Replace each `Stack` in a network by a `FusedStack`, in place. Load the weights first."""
-    for name, child in network.named_children():
-        if isinstance(child, Stack):
-            setattr(network, name, FusedStack(child))
-        else:
-            fuse(child)
+    """Replace each `Stack` in a network by a `FusedStack`, in place. Load the weights first.
+
+    The kernel rests on Numba's internals. If a release cannot compile it, the network stays as
+    it is, with a warning.
+    """
+    maps, flat = np.empty((0, 2, 2, LANES), np.float32), np.empty(0, np.float32)
+    try:
+        _run(maps, np.empty((0, 5), np.intp), flat, maps, flat, flat, flat)
+    except Exception as error:  # A changed internal can raise anything.
+        problem = f"Numba {numba.__version__} cannot compile aupt's face network"
+        warnings.warn(f"{problem} ({type(error).__name__}), so tracking is slower.", stacklevel=2)
+        return
+    for parent in list(network.modules()):
+        for name, child in parent.named_children():
+            if isinstance(child, Stack):
+                setattr(parent, name, FusedStack(child))
 
 
 class FusedStack(nn.Module):

@@ -13,7 +13,7 @@ from torch.testing import assert_close
 
 from aupt.face.blocks import BlazeBlock, Squeeze, Stack, Stem
 from aupt.face.detector import BlazeFace
-from aupt.face.finder import load_network
+from aupt.face.finder import FaceFinder, load_network
 from aupt.face.fused import FusedStack, fuse
 from aupt.face.mesh import FaceMesh
 
@@ -74,3 +74,14 @@ def test_networks_make_no_tensors_on_another_device():
     crops = torch.empty(2, 3, 192, 192, device="meta")
     assert FaceMesh().to("meta")(crops)[0].shape == (2, 478, 3)
     assert BlazeFace().to("meta")(crops)[1].shape == (2, 2304, 8, 2)
+
+
+def test_torch_takes_over_if_the_kernel_does_not_compile(monkeypatch, demo):
+    def broken(*arguments):
+        raise AttributeError("an internal of Numba has gone")
+
+    (expected,) = FaceFinder(0.5, torch.device("cpu")).find(demo[0])
+    monkeypatch.setattr("aupt.face.fused._run", broken)
+    with pytest.warns(UserWarning, match="tracking is slower"):
+        (found,) = FaceFinder(0.5, torch.device("cpu")).find(demo[0])
+    assert found.landmarks == pytest.approx(expected.landmarks, abs=1e-4)
