@@ -128,7 +128,7 @@ def _run(case: Case, device: torch.device, expected: Tensor) -> Outcome:
 
 def _describe_machine(device: torch.device) -> tuple[str, ...]:
     lines = [
-        f"aupt {__version__}, Python {platform.python_version()}, {platform.system()}",
+        f"{platform.system()}, Python {platform.python_version()}, aupt {__version__}",
         ", ".join(f"{name} {_version(name)}" for name in _LIBRARIES),
         f"CPU: {platform.machine()}, {torch.backends.cpu.get_cpu_capability()}, {cores()} in use",
     ]
