@@ -1,4 +1,4 @@
-"""A video's frames as JPEG pictures: the enlarged face, with the whole scene to its right."""
+"""A video's frames as JPEG pictures: the enlarged, upright face, with the whole scene to its right."""
 
 import io
 from collections.abc import Iterator, Mapping
@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw, ImageOps
 
 from aupt.errors import InputError
 from aupt.facs import frame_period
+from aupt.formats.results.stored import StoredFace
 from aupt.formats.scores.signals import Values
 from aupt.video.seeking import SeekableVideo
 
@@ -33,10 +34,12 @@ class Pictures:
 
     Args:
         video: The video.
-        boxes: (T, 3) each face's x, y and size, with NaN where it was not found.
+        faces: Where each lies, and which way up.
     """
 
-    def __init__(self, video: SeekableVideo, boxes: Mapping[int, Values]) -> None:
+    def __init__(self, video: SeekableVideo, faces: Mapping[int, StoredFace]) -> None:
+        boxes = {number: face.boxes for number, face in faces.items()}
+        self._turns = {number: 90 * round(face.roll / 90) for number, face in faces.items()}
         self.video, self._boxes, self._lock = video, boxes, Lock()
         reach = round(_STEADY_S / frame_period(video.time_s))
         self._squares = {face: _steadied(own, reach) for face, own in boxes.items()}
@@ -77,7 +80,7 @@ class Pictures:
             ImageDraw.Draw(scene).rounded_rectangle(box, 8, outline=_BOX_COLOUR, width=3)
 
         picture, file = Image.new("RGB", (_HEIGHT + scene.width, _HEIGHT)), io.BytesIO()
-        picture.paste(enlarged)
+        picture.paste(enlarged.rotate(self._turns[face]))
         picture.paste(scene, (_HEIGHT, (_HEIGHT - scene.height) // 2))
         picture.save(file, "JPEG", quality=_QUALITY)
         return file.getvalue()

@@ -86,8 +86,7 @@ class Workspace:
     def _open_pictures(self, key: str, prediction: str) -> Pictures:
         frames = self.document(key).snapshot().frames
         video = find_source(self._members[key], frames.time_s, self.root, self._videos)
-        boxes = {number: face.boxes for number, face in frames.faces.items()}
-        return Pictures(video, boxes)
+        return Pictures(video, frames.faces)
 
 
 def digest(text: str) -> str:

@@ -10,11 +10,14 @@ import subprocess
 import sys
 import wave
 from http.client import HTTPConnection
+from itertools import islice
 from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
+from PIL import Image
 
+import aupt
 from aupt import InputError
 from aupt.review.guard import Guard
 from aupt.review.sources import find_source
@@ -22,7 +25,7 @@ from aupt.review.workspace import Workspace, digest
 from aupt.study.members import Member, Study
 from aupt.video import open_video
 from tests.footage import numbered, write_numbered
-from tests.media import write_image
+from tests.media import write_image, write_video
 from tests.review.cases import LENGTH
 
 VIDEO = f"videos/{digest('p1')}"
@@ -164,3 +167,14 @@ def test_a_folder_of_frames_is_a_video(stem, tmp_path):
         write_image(folder / f"{number}.png", numbered(number))
     Study(stem.parent, {}, [Member("p1", str(folder), fps=25)]).save()
     assert Workspace(stem.parent).pictures(digest("p1"), "").chunk(0, 19).count(b"JFIF") == 10
+
+
+@pytest.mark.parametrize("turns", [1, 2])
+def test_the_enlarged_face_is_upright_in_a_turned_video(tmp_path, turns):
+    images, faces = [frame.image for frame in islice(open_video(aupt.DEMO_CLIP), 6)], []
+    for name, own in (("upright", images), ("turned", np.rot90(images, turns, (1, 2)))):
+        aupt.predict_files(write_video(tmp_path / f"{name}.mp4", own), tmp_path / "out", aus=[45])
+        chunk = Workspace(tmp_path / "out").pictures(digest(name), "").chunk(0, 0)
+        picture = Image.open(io.BytesIO(chunk[4:]))
+        faces.append(np.asarray(picture, float)[:, : picture.height])
+    assert np.abs(faces[0] - faces[1]).mean() < 5

@@ -76,7 +76,9 @@ def _labelled_face(
                     f" {edges[event.start]:.2f} s has no apex; add one, or delete it"
                 )
     added = tuple(au for au in labels if au not in face.estimates)
-    return StoredFace(face.boxes, estimates, grades, unknown, reviewed, added, face.combined)
+    return replace(
+        face, estimates=estimates, grades=grades, unknown=unknown, reviewed=reviewed, added=added
+    )
 
 
 def _added_estimate(events: tuple[Event, ...], reviewed: Mask, visible: Mask) -> Estimate:

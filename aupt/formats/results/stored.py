@@ -59,6 +59,8 @@ class StoredFace:
     observed only where they are reviewed, and in their events with a frame on either side."""
     combined: tuple[str, ...] = ()
     """The combinations that follow their parts, in events and in what is reviewed."""
+    roll: float = 0.0
+    """The head's mean roll in degrees, which tells a video that lies on its side."""
 
     @property
     def editable(self) -> list[str]:
@@ -181,7 +183,7 @@ def read_frames(path: Path) -> StoredResult:
     sided = [column for column in columns if f"{column}_asymmetry" in table.columns]
     measures = [f"{column}_{kind}" for column in columns for kind in ("score", "intensity")]
     measures += [f"{column}_{kind}" for column in sided for kind in ("active", "asymmetry")]
-    cells = table.read(["frame", "time_s", "face", *PLACEMENT[:3], *measures], [])
+    cells = table.read(["frame", "time_s", "face", *PLACEMENT[:3], "roll", *measures], [])
     frames, faces = frame_numbers(cells["frame"]), {}
     time_s = np.full(frames.max() + 1, np.nan)
     time_s[frames] = cells["time_s"]
@@ -195,7 +197,8 @@ def read_frames(path: Path) -> StoredResult:
         estimates = {
             parse_target(column.replace("_", "+")): _estimate(column, signals) for column in columns
         }
-        faces[int(number)] = StoredFace(own[:, :3], estimates)
+        roll = np.angle(np.nansum(np.exp(1j * np.deg2rad(cells.get("roll", missing)[rows]))), True)
+        faces[int(number)] = StoredFace(own[:, :3], estimates, roll=float(roll))
     combined = tuple(
         au for au in estimates if all(_is_combined(au, face.estimates) for face in faces.values())
     )
