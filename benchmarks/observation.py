@@ -187,7 +187,8 @@ def light(predictor: Predictor, clips: Sequence[Footage]) -> str:
 
 def cost(predictor: Predictor, clips: Sequence[Footage]) -> str:
     """The share of the time that goes into all of this, and into any search after the first."""
-    steps = [Visibility.forward, Whitening.forward, Identity.update, Identity.accepts]
+    steps = [Visibility.forward, Whitening.forward, Identity.update]
+    steps += [Identity.accepts, Identity.note_steadiness]
     codes = {step.__code__ for step in [*steps, measure_pixels, find_obstacles, left_out, levelled]}
     torch.set_num_threads(1)  # The profiler follows one thread.
     predictor(clips[0].path)

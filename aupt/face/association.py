@@ -97,7 +97,8 @@ class Associator:
         start = person.detections[max(person.detections)].input_roi
         end = last.roi if last else start
         rois = np.linspace(start, end, len(batch) + 1, dtype=np.complex128)[1:]
-        for frame, face in zip(batch, self._finder.fit(images, rois), strict=True):
+        person.note_steadiness(faces := self._finder.fit(images, rois))
+        for frame, face in zip(batch, faces, strict=True):
             self._assign(person, frame, face)
         for frame in [batch.start - 1, *batch]:
             if frame in person.detections:
@@ -196,6 +197,7 @@ class Associator:
             while frames := self._untracked_frames(person, reached, step):
                 rois = np.tile(person.detections[reached].input_roi, (len(frames), 1))
                 faces = self._finder.fit([self._images[frame] for frame in frames], rois)
+                person.note_steadiness([person.detections[reached], *faces])
                 for frame, face in zip(frames, faces, strict=True):
                     if not self._assign(person, frame, face):
                         break

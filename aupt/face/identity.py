@@ -1,19 +1,23 @@
 """A person in a video, and whether a face is theirs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
 from aupt.face.finder import SAME_FACE, Detection
 from aupt.face.liveness import Liveness
 from aupt.face.roi import ROI, centre_distance
-from aupt.face.signature import Gallery
+from aupt.face.signature import Gallery, similarity
 
 _SIMILARITY_NEXT_FRAME = np.array([0.8, 0.58, 0.58])
 """The lips or an eye must stay this similar. Any one will do, as a hand can hide the others."""
 _SIMILARITY_NEWLY_COVERED = np.array([0.4, 0.4, 0.4])
 """What comes before a face, or leaves it, disturbs the mesh everywhere."""
 _SURELY_COVERED = 0.93
+_SHARE_OF_USUAL_STEP, _LEAST_STEPS = 0.63, 3
+"""In wild grimaces, or at a low rate, every step is large. A cut is much larger than the others."""
 # A person's gallery is mostly above 0.6 with their own face, and below 0.45 with another.
 _SIMILARITY_SAME_PLACE = 0.53
 _SIMILARITY_ELSEWHERE = 0.56
@@ -31,6 +35,8 @@ class Identity:
     """Where they were last seen."""
     gallery: Gallery
     liveness: Liveness = field(default_factory=Liveness)
+    steadiness: float = 1.0
+    """How similar their face is from one frame to the next at present."""
     detections: dict[int, Detection] = field(default_factory=dict)
     """By frame number, for the last few batches."""
     bystanders: "list[Identity] | None" = None
@@ -48,6 +54,12 @@ class Identity:
         self.roi = faces[-1].roi
         self.gallery.add([face.signature for face in faces])
         self.liveness.add(faces)
+
+    def note_steadiness(self, faces: Sequence[Detection | None]) -> None:
+        """Measure `steadiness` on consecutive fits that are yet to be judged. One may be a cut."""
+        steps = [similarity(a.signature, b.signature) for a, b in pairwise(faces) if a and b]
+        if len(steps) >= _LEAST_STEPS:
+            self.steadiness = float(np.median(steps))
 
     def affinity(self, face: Detection) -> float:
         """Return a score that is positive if the face may be this person's.
@@ -89,15 +101,16 @@ class Identity:
                 close = all(centre_distance(other.roi, face.roi) < SAME_FACE for other in near)
                 if step == 1 and not close:
                     return False
-                if close and all(_continues(other, face) for other in near):
+                if close and all(self._continues(other, face) for other in near):
                     return True
                 break
         rivals = (other.affinity(face) for other in self.bystanders or [])
         return self.affinity(face) > max([0, *rivals])
 
-
-def _continues(face: Detection, other: Detection) -> bool:
-    """Whether the faces of two near frames look so alike that they must be one."""
-    covering = np.abs(face.hidden - other.hidden).max() > _SURELY_COVERED
-    needed = _SIMILARITY_NEWLY_COVERED if covering else _SIMILARITY_NEXT_FRAME
-    return any(np.vecdot(face.signature, other.signature) >= needed)
+    def _continues(self, face: Detection, other: Detection) -> bool:
+        """Whether the faces of two near frames look so alike that they must be one."""
+        covering = np.abs(face.hidden - other.hidden).max() > _SURELY_COVERED
+        needed = _SIMILARITY_NEWLY_COVERED if covering else _SIMILARITY_NEXT_FRAME
+        return any(np.vecdot(face.signature, other.signature) >= needed) or bool(
+            similarity(face.signature, other.signature) >= _SHARE_OF_USUAL_STEP * self.steadiness
+        )

@@ -56,19 +56,21 @@ class Gallery:
 
     def similarity(self, signature: Signature) -> float:
         """Return the cosine between a signature and the nearest view."""
-        return float(self._similarities(signature).max())
+        return float(similarity(self._views, signature).max())
 
     def add(self, signatures: list[Signature]) -> None:
         """Remember how the person looked in some consecutive frames."""
         view = _unit(sum(signatures[1:], signatures[0]))
-        similarities = self._similarities(view)
+        similarities = similarity(self._views, view)
         nearest, views = int(similarities.argmax()), list(self._views)
         if similarities[nearest] > _NEW_VIEW:
             view = _unit(view + views.pop(nearest))
         self._views = np.stack([view, *views[: _MAX_VIEWS - 1]])
 
-    def _similarities(self, signature: Signature) -> NDArray[np.float32]:
-        return np.vecdot(self._views, signature) @ _REGION_WEIGHTS
+
+def similarity(one: Signature, other: Signature) -> NDArray[np.float32]:
+    """Return the cosine between signatures (..., 3, D), averaged over their regions."""
+    return np.vecdot(one, other) @ _REGION_WEIGHTS
 
 
 def _unit(vectors: Signature) -> Signature:

@@ -1,4 +1,4 @@
-"""A video's frames as JPEG pictures: the enlarged, upright face, with the whole scene to its right."""
+"""A video's frames as JPEG pictures: the enlarged, upright face, with the scene to its right."""
 
 import io
 from collections.abc import Iterator, Mapping

@@ -180,6 +180,14 @@ def pressed_lips(canvas: Painting) -> None:
     )
 
 
+def grimace(canvas: Painting) -> None:
+    """A mouth that is pursed, pushed up or pulled aside, further than a rendered one goes."""
+    rng = canvas.rng
+    stretch = complex(rng.uniform(0.45, 1.1), rng.uniform(0.65, 1.4))
+    shift = complex(rng.normal(0, 0.09), rng.uniform(-0.1, 0.03))
+    canvas.warp(canvas.points[_MOUTH], rng.uniform(0.35, 0.55), stretch, shift)
+
+
 COVERINGS = {
     hand: 5,
     thing: 5,
@@ -196,6 +204,7 @@ ADORNMENTS = {
     pressed_lips: 0.08,
     beard: 0.15,
     make_up: 0.25,
+    grimace: 0.3,
     clear_glasses: 0.22,
 }
 """The chance of each, in the order of painting."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
+from scipy.ndimage import map_coordinates
 
 from aupt.face.landmarks import OUTER_EYE_CORNERS
 
@@ -50,6 +51,25 @@ class Painting:
         self.pixels += mask[..., None] * (colours - self.pixels)
         if covers:
             self.covered += mask * (1 - self.covered)
+
+    def warp(self, centre: complex, reach: float, stretch: complex, shift: complex) -> None:
+        """Stretch the picture around a point along x and y, and shift it, in eye distances."""
+
+        def source(points: np.ndarray) -> np.ndarray:
+            local = (points - centre) / self.unit
+            moved = local - shift
+            moved = moved.real / stretch.real + 1j * moved.imag / stretch.imag
+            return points + self.unit * (moved - local) * np.exp(-((abs(local) / reach) ** 2))
+
+        taken = source(np.arange(SIZE) + 1j * np.arange(SIZE)[:, None])
+        planes = self.pixels.transpose(2, 0, 1)
+        places = [taken.imag, taken.real]
+        self.pixels = np.dstack(
+            [map_coordinates(p, places, order=1, mode="nearest") for p in planes]
+        )
+        original = self.points
+        for _ in range(6):
+            self.points = self.points + 0.6 * (original - source(self.points))
 
     def tone(self, points: np.ndarray) -> np.ndarray:
         """The picture's median colour at some points."""
