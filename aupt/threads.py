@@ -44,6 +44,13 @@ def _allowed_cores() -> int:
     return cpu_count()
 
 
+def set_worker_cores(count: int) -> None:
+    """Give this worker its share of the cores. In a fork, OpenMP's threads would hang."""
+    _share.cores = count
+    torch.get_num_threads()  # Asking comes first, as that sets up a new thread's count.
+    torch.set_num_threads(1)
+
+
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Hold torch to one thread, in a block or a function. ``map_in_threads`` still has them all."""
@@ -76,3 +83,22 @@ def map_in_threads(work: Callable[[Item], Done], items: Sequence[Item]) -> list[
         return list(map(work, items))
     with one_thread(), ThreadPoolExecutor(threads) as pool:
         return list(pool.map(do, items))
+
+
+def prefetch(items: Iterator[Item]) -> Iterator[Item]:
+    """Yield the same items. With a core to spare, each is made while the last is being used.
+
+    The stages of one video's work (decoding, tracking, describing, compressing) so get a thread
+    each. Their operations are too small to gain from torch's threads.
+    """
+    if (count := cores()) < 2:
+        yield from items
+        return
+    threads = torch.get_num_threads()
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(set_worker_cores, count).result()
+        torch.set_num_threads(threads)  # For threads that start later.
+        coming = thread.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(next, items, None)
+            yield item

@@ -12,7 +12,6 @@ import torch
 from aupt.api.arguments import PathLike, checked
 from aupt.errors import InputError, UsageError
 from aupt.face import FaceTracker
-from aupt.face.threads import one_thread
 from aupt.facs import Times
 from aupt.formats.clip import Clip, Neutral, Side, parse_neutral
 from aupt.model.events import EventRules
@@ -28,6 +27,7 @@ from aupt.pipeline.stream import Stream, with_progress
 from aupt.pipeline.trajectory import Trajectory
 from aupt.progress import Advance
 from aupt.report.result import FaceResult, Result
+from aupt.threads import one_thread
 from aupt.video import Photo, Video, open_video
 from aupt.video.array import FrameArray
 

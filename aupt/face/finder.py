@@ -30,8 +30,8 @@ from aupt.face.roi import (
     quarter_turn,
 )
 from aupt.face.signature import Signature, Whitening
-from aupt.face.threads import one_thread
 from aupt.face.visibility import Visibility
+from aupt.threads import one_thread
 
 SAME_FACE = 0.25
 """Two ROIs hold the same face if their `centre_distance` is below this."""

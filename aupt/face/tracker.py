@@ -17,8 +17,8 @@ from aupt.face.identity import Identity
 from aupt.face.mesh import EMBEDDING_SIZE
 from aupt.face.registration import FACE_SIZE, register, registration_rois
 from aupt.face.roi import ROI, Image, image_centre
-from aupt.face.threads import prefetch
 from aupt.face.track import Track
+from aupt.threads import prefetch
 from aupt.video.frame import Frame
 
 _BATCH = 16

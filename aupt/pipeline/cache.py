@@ -19,12 +19,12 @@ from aupt.errors import InputError
 from aupt.face import FaceTracker, Track, TrackingSettings
 from aupt.face.conditions import CONDITIONS
 from aupt.face.mesh import EMBEDDING_SIZE
-from aupt.face.threads import one_thread
 from aupt.facs import Times
 from aupt.formats.atomic import atomic_write
 from aupt.pipeline.cache_folder import ENTRY_SUFFIX, cache_limit, open_cache_folder, trim
 from aupt.pipeline.stream import Tracks, with_progress
 from aupt.progress import Advance
+from aupt.threads import one_thread
 from aupt.video import Video
 
 _STRETCH = 256

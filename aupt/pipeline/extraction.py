@@ -14,12 +14,12 @@ import torch
 from torch import Tensor
 
 from aupt.face.registration import FACE_SIZE
-from aupt.face.threads import one_thread, prefetch
 from aupt.features import Descriptor
 from aupt.formats.feature_file import write_features
 from aupt.pipeline.settings import FeatureSettings
 from aupt.pipeline.stream import Chunk, Stream, Tracks
 from aupt.pipeline.trajectory import Trajectory
+from aupt.threads import one_thread, prefetch
 
 _CHUNK_SIZE = 64
 """All bins of a chunk are in memory here, so it is shorter than elsewhere."""

@@ -91,10 +91,12 @@ class Resampler:
 def blend(rows: Tensor, position: NDArray[np.float64]) -> Tensor:
     """Interpolate ``rows`` linearly at positions that may lie between two of them."""
     whole = np.floor(position)
-    before = rows[torch.as_tensor(whole.astype(np.int64), device=rows.device)]
+    before = rows.index_select(0, torch.as_tensor(whole.astype(np.int64), device=rows.device))
     if (position == whole).all():
         return before
-    after = rows[torch.as_tensor(np.ceil(position).astype(np.int64), device=rows.device)]
+    after = rows.index_select(
+        0, torch.as_tensor(np.ceil(position).astype(np.int64), device=rows.device)
+    )
     weight = torch.as_tensor(position - whole, dtype=torch.float32, device=rows.device)
     mixed = before.float() + (after.float() - before) * weight.view(-1, *[1] * (rows.ndim - 1))
     return mixed if rows.is_floating_point() else mixed.round().to(rows.dtype)

@@ -25,10 +25,11 @@ import numpy as np
 import torch
 
 from aupt.errors import UsageError
-from aupt.face.threads import set_worker_cores
 from aupt.pipeline.devices import choose_device
 from aupt.pipeline.sharding import SlurmTask
 from aupt.progress import Advance
+from aupt.threads import cores as usable_cores
+from aupt.threads import set_worker_cores
 
 Item = TypeVar("Item")
 Done = TypeVar("Done")
@@ -46,7 +47,7 @@ class Runner:
 
     Args:
         devices: The CPU alone, or the GPUs to deal the workers over.
-        cores: How many cores to fill. By default, as many as torch has threads.
+        cores: How many cores to fill. By default, torch's threads, within any CPU quota.
     """
 
     devices: Sequence[torch.device] = (_CPU,)
@@ -61,7 +62,7 @@ class Runner:
             count: How many GPUs to use or, on the CPU, how many workers. By default, all.
         """
         chosen, task = choose_device(device), SlurmTask.current()
-        cores = min(task.cores, torch.get_num_threads()) if task else None
+        cores = min(task.cores, usable_cores()) if task else None
         if chosen.type == "cpu":
             return Runner(cores=cores or count)
         if chosen.index is not None:
@@ -90,7 +91,7 @@ class Runner:
             items: They are begun in this order, so give the largest first.
             task: The progress bar. It is opened after the workers have started.
         """
-        cores = self.cores or torch.get_num_threads()
+        cores = self.cores or usable_cores()
         devices = self.worker_devices(min(cores, len(items)))
         if len(devices) > 1:
             yield from _map_in_processes(start, items, task, devices, cores // len(devices))
