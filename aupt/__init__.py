@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from aupt.report.evaluation import SweepResults as SweepResults
     from aupt.report.result import Result as Result
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 DEMO_CLIP = Path(__file__).with_name("demo") / "demo.mp4"
 """Eight seconds of a rendered avatar that the starter model was not trained on."""

@@ -66,8 +66,12 @@ class Associator:
         # The video's first frame is searched too, because it decides the face numbers.
         if batch.start == 0:
             self._search(0, count=False)
-        if self.all_alive:
-            del self.identities[self._max_faces :]
+        # A spare that has left without a sign of life would only block the next one.
+        self.identities[self._max_faces :] = [
+            spare
+            for spare in self.identities[self._max_faces :]
+            if not self.all_alive and (spare.liveness.alive or batch[-1] in spare.detections)
+        ]
         if batch[-1]:
             self._search(batch[-1], count)
 
@@ -158,8 +162,10 @@ class Associator:
 
     def _record_bystanders(self, person: Identity) -> None:
         """Note who shared a frame with a lost person, so as not to mistake them for that person."""
-        if person.bystanders is None:
-            frame = max(person.detections)
+        if (
+            person.bystanders is None
+            and (frame := max(person.detections, default=-1)) in self._images
+        ):
             own = person.detections[frame].roi
             faces = self._finder.find(self._images[frame], True, (), _turn_of([person]), False)
             person.bystanders = [

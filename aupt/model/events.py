@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from aupt.errors import UsageError
 from aupt.facs import Event, Phases, Times, find_events, frame_edges
@@ -38,22 +38,19 @@ class EventRules:
         return math.log(self.threshold / (1 - self.threshold))
 
 
-def observed_stretches(
-    time_s: Times, observed: NDArray[np.bool_], cuts: ArrayLike = ()
-) -> list[NDArray[np.int64]]:
+def observed_stretches(time_s: Times, observed: NDArray[np.bool_]) -> list[NDArray[np.int64]]:
     """Split the observed frames into stretches. No event extends from one stretch into the next.
 
     Args:
         time_s: (T,) the frames' times.
         observed: (T,) whether each frame was observed. A gap over ``BRIDGED_GAP_S`` ends a stretch.
-        cuts: Frames that begin a new stretch in any case, as after a scene cut.
 
     Returns:
         The frame numbers of each stretch.
     """
     frames = np.flatnonzero(observed)
     gaps = time_s[frames[1:]] - time_s[frames[:-1] + 1]
-    breaks = (gaps > BRIDGED_GAP_S + _ROUNDING_S) | np.isin(frames[1:], cuts)
+    breaks = gaps > BRIDGED_GAP_S + _ROUNDING_S
     return np.split(frames, np.flatnonzero(breaks) + 1) if len(frames) else []
 
 

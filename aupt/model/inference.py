@@ -61,8 +61,7 @@ class Inference:
         time_s, threshold = trajectory.time_s, self.rules.log_odds
         trajectory, rest = levelled(trajectory, rest)
         stretches = {
-            d.au: observed_stretches(time_s, trajectory.shows(d.au), trajectory.cuts)
-            for d in self._detectors
+            d.au: observed_stretches(time_s, trajectory.shows(d.au)) for d in self._detectors
         }
         blocks = features.blocks(trajectory, rest)
         scored = margins(self._classifiers, self.subset, blocks)
@@ -154,7 +153,7 @@ class Inference:
         self, scored: Iterable[Tensor], threshold: float, speech: Tensor, trajectory: Trajectory
     ) -> NDArray[np.int64]:
         """Decode the phases (AUs, samples). Viterbi restarts after each gap in the tracking."""
-        stretches = observed_stretches(trajectory.time_s, trajectory.observed, trajectory.cuts)
+        stretches = observed_stretches(trajectory.time_s, trajectory.observed)
         starts = np.searchsorted(trajectory.samples.position, [own[0] for own in stretches[1:]])
         hidden = [~trajectory.shows(d.au)[trajectory.samples.frames] for d in self._detectors]
         pairs = zip(self._detectors, scored, strict=True)

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from aupt.facs import Times, frame_period
 
+_MARGIN_S = 0.105
 _MOVED, _RESIZED = 0.35, 1.25
 """A lost face has jumped if it returns 0.35 face sizes away, or 1.25 times as large or small."""
 _LEAST_LEAP, _TIMES_NEARBY, _NEARBY_S = 6.0, 3.0, 0.3
@@ -13,6 +14,18 @@ _LEAST_LEAP, _TIMES_NEARBY, _NEARBY_S = 6.0, 3.0, 0.3
 
 A few dropped frames change it less, and should not split an event.
 """
+
+
+def around(time_s: Times, cuts: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """Return (T,) the frames near those that begin a new shot.
+
+    They make a gap that no event bridges, for whoever reads the table of frames.
+    """
+    near = np.zeros(len(time_s), bool)
+    for moment in time_s[cuts]:
+        first, stop = np.searchsorted(time_s, [moment - _MARGIN_S, moment + _MARGIN_S])
+        near[max(first - 1, 0) : stop] = True
+    return near
 
 
 def jumps(observed: NDArray[np.bool_], placement: NDArray[np.float32]) -> NDArray[np.int64]:

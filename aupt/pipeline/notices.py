@@ -18,7 +18,7 @@ _CAUSES = {
     Obstacle.TURNED: "head turned too far",
     Obstacle.FROZEN: "picture frozen",
     Obstacle.DARK: "too little light",
-    Obstacle.CUT: "the frame before a cut",
+    Obstacle.CUT: "near a cut",
 }
 _LEAST_SHARE = 0.01
 """A lost frame here and there is not worth a note."""

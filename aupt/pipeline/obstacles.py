@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from aupt.facs import Times, before_pause, frame_edges, frame_period
 from aupt.facs.parts import PARTS, needs_time, parts_of
-from aupt.pipeline.cuts import before_leap
+from aupt.pipeline.cuts import around, before_leap, jumps
 
 Obstacles = NDArray[np.int8]
 """(T, len(PARTS) + 1) each frame's ``Obstacle`` for each part, and last for quick movements."""
@@ -24,10 +24,10 @@ class Obstacle(IntEnum):
     OTHER_FACE = 2
     NO_FACE = 3
     PAUSE = 4
-    TURNED = 5
-    FROZEN = 6
-    DARK = 7
-    CUT = 8
+    CUT = 5
+    TURNED = 6
+    FROZEN = 7
+    DARK = 8
     HIDDEN = 9
     CHOPPY = 10
 
@@ -52,7 +52,12 @@ _JUMPS_COMPARED = 7
 
 
 def find_obstacles(
-    time_s: Times, tracked: Mask, facing: Mask, conditions: Conditions, visibility: bool
+    time_s: Times,
+    tracked: Mask,
+    facing: Mask,
+    placement: NDArray[np.float32],
+    conditions: Conditions,
+    visibility: bool,
 ) -> Obstacles:
     """Judge every frame of one face's track.
 
@@ -60,9 +65,11 @@ def find_obstacles(
         time_s: (T,) the frames' times.
         tracked: (T,) whether the face was found.
         facing: (T,) whether it is turned no further than the model allows.
+        placement: (T, 3 or more) its x, y and size.
         conditions: (T,) what the tracker noted.
         visibility: If false, a face that is found counts as readable, whatever its conditions.
     """
+    cuts = jumps(tracked & facing, placement)
     found: dict[Obstacle, Mask] = {
         Obstacle.PICTURE: tracked & _before_last(conditions["takes_over"]),
         Obstacle.OTHER_FACE: _runs_with(~tracked, conditions["others"] > 0),
@@ -78,17 +85,18 @@ def find_obstacles(
             for part, own in zip(PARTS, conditions["hidden"].T, strict=True)
         ]
         choppy = _choppy(time_s, conditions["peak_change"])
+        leaps = before_leap(time_s, conditions["median_change"] * np.roll(tracked, -1)) & ~choppy
+        cuts = np.union1d(cuts, np.flatnonzero(leaps[:-1]) + 1)
         found |= {
             Obstacle.FROZEN: _frozen(time_s, tracked, conditions),
             Obstacle.DARK: light < _LEAST_LIGHT,
-            Obstacle.CUT: before_leap(time_s, conditions["median_change"] * np.roll(tracked, -1))
-            & ~choppy,
             Obstacle.HIDDEN: np.column_stack([*hidden, never[:, 0]]),
             Obstacle.CHOPPY: np.column_stack([never, choppy]),
         }
-    masks = [mask.reshape(len(time_s), -1) for mask in found.values()]
+    found[Obstacle.CUT] = around(time_s, cuts)
+    masks = [found[obstacle].reshape(len(time_s), -1) for obstacle in sorted(found)]
     shape = len(time_s), len(PARTS) + 1
-    return np.broadcast_to(np.select(masks, list(found)), shape).astype(np.int8)
+    return np.broadcast_to(np.select(masks, sorted(found)), shape).astype(np.int8)
 
 
 def readable(obstacles: Obstacles, au: str) -> Mask:

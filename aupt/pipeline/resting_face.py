@@ -3,14 +3,16 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from aupt.errors import InputError
-from aupt.face import FaceTracker
+from aupt.face import FaceTracker, Track
 from aupt.facs import Region, overlap, region_of, true_runs
 from aupt.facs.parts import PARTS, Part
 from aupt.features.measures import MEASURES, POINTS, measure_matrix, measure_weights
@@ -21,6 +23,7 @@ from aupt.pipeline.trajectory import Trajectory, split_states, states_of
 from aupt.video import open_video
 
 _SAMPLE = 2000
+_SURELY_HIDDEN = 0.9
 _HALVES: tuple[tuple[Part, ...], ...] = (("brows", "eyes"), ("nose", "mouth"))
 _LEAST_SHARE = 0.25
 """Of the frames, at least this share counts as neutral, and of those this share as closed."""
@@ -64,9 +67,13 @@ def find_resting_faces(
     """
 
     @cache
-    def read_image(path: Path) -> Tensor:
-        tracks = (track for (track,) in tracker.track(open_video(path)))
-        return torch.cat([states_of(t, probe)[torch.tensor(t.tracked)] for t in tracks])
+    def read_image(path: Path) -> tuple[Tensor, NDArray[np.bool_]]:
+        """The states, and for each part whether it is hidden."""
+        track = Track.concatenate([own for (own,) in tracker.track(open_video(path))])
+        if not track.tracked.any():
+            raise InputError(f"{path}: found no face in it")
+        hidden = track.conditions["hidden"][track.tracked].min(0) > _SURELY_HIDDEN
+        return states_of(track, probe)[torch.tensor(track.tracked)], hidden
 
     named = [
         _named(clip, trajectory, read_image, probe.aus if probe else ())
@@ -109,14 +116,17 @@ def levelled(trajectory: Trajectory, rest: RestingFace) -> tuple[Trajectory, Res
 
 
 def _named(
-    clip: Clip, trajectory: Trajectory, read_image: Callable[[Path], Tensor], aus: Sequence[str]
+    clip: Clip,
+    trajectory: Trajectory,
+    read_image: Callable[[Path], tuple[Tensor, NDArray[np.bool_]]],
+    aus: Sequence[str],
 ) -> tuple[Tensor, str] | None:
     """Return the median state of the neutral face that a clip names, and where it came from."""
     if clip.neutral is None:
         return None
     if isinstance(clip.neutral, Path):
-        if not len(states := read_image(clip.neutral)):
-            raise InputError(f"{clip.neutral}: found no face in it")
+        states, hidden = read_image(clip.neutral)
+        _check_visible(hidden, trajectory, f"{clip.neutral}: the neutral image")
         return _median(states), f"the image {clip.neutral}"
     start, end = clip.neutral
     frames = trajectory.samples.frames
@@ -126,9 +136,18 @@ def _named(
     if not len(inside):
         raise InputError(f"{clip.video.path}: no face is observed in the neutral {stretch}")
     inside = inside[:: 1 + len(inside) // _SAMPLE]
-    states, obstacles = trajectory.states(torch.from_numpy(inside)), trajectory.obstacles
-    upper, lower = _clearest(states, obstacles[frames[inside]])
+    obstacles = trajectory.obstacles[frames[inside], : len(PARTS)]
+    hidden = np.equal(obstacles, Obstacle.HIDDEN).all(0)
+    _check_visible(hidden, trajectory, f"{clip.video.path}: the neutral stretch")
+    upper, lower = _clearest(trajectory.states(torch.from_numpy(inside)), obstacles)
     return _joined(upper, lower, aus), stretch if end else f"the {stretch}"
+
+
+def _check_visible(hidden: ArrayLike, trajectory: Trajectory, what: str) -> None:
+    """Refuse a neutral face that lacks a part which is scored, and would be misjudged."""
+    scored = (trajectory.obstacles[:, : len(PARTS)] == Obstacle.NONE).mean(0) > _LEAST_SHARE
+    if lacking := list(compress(PARTS, scored & hidden)):
+        raise InputError(f"{what} does not show the {' or '.join(lacking)}; name one that does")
 
 
 def _estimated(states: Tensor, obstacles: Obstacles, probe: Probe | None) -> Tensor:

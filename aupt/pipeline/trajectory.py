@@ -12,7 +12,6 @@ from aupt.face import Track, face_box, frontalise, head_pose
 from aupt.face.conditions import CONDITIONS
 from aupt.facs import Times
 from aupt.features.measures import POINTS
-from aupt.pipeline.cuts import jumps
 from aupt.pipeline.obstacles import Obstacle, Obstacles, find_obstacles, readable
 from aupt.pipeline.probe import Probe
 from aupt.pipeline.resampling import Resampler, Samples, blend
@@ -27,13 +26,11 @@ class Trajectory:
     tracked: NDArray[np.bool_]
     """(T,) whether the face was found."""
     observed: NDArray[np.bool_]
-    """(T,) tracked, not turned further than the settings allow, and not just before a pause."""
+    """(T,) tracked, not turned further than the settings allow, and not at a pause or a cut."""
     obstacles: Obstacles
     """What keeps each part from being read, also in some of the observed frames."""
     others: NDArray[np.uint8]
     """(T,) how many faces were seen but not followed, in the few frames that were searched."""
-    cuts: NDArray[np.int64]
-    """The frames with which a new shot begins."""
     placement: NDArray[np.float32]
     """(T, 6) the face's x, y and size, then yaw, pitch and roll."""
     samples: Samples
@@ -112,21 +109,18 @@ class TrajectoryBuilder:
         """Return the trajectory of all stretches that were fed."""
         time_s, tracked = self._time_s.finish(), self._tracked.finish()
         facing, conditions = self._facing.finish(), self._conditions.finish()
-        obstacles = find_obstacles(time_s, tracked, facing, conditions, self._settings.visibility)
+        placement, visibility = self._placement.finish(), self._settings.visibility
+        obstacles = find_obstacles(time_s, tracked, facing, placement, conditions, visibility)
         observed = (obstacles[:, 0] == Obstacle.NONE) | (obstacles[:, 0] > Obstacle.TURNED)
-        placement, leaps = (
-            self._placement.finish(),
-            np.flatnonzero(obstacles[:, 0] == Obstacle.CUT) + 1,
-        )
+        shots = np.flatnonzero(np.diff(obstacles[:, 0] == Obstacle.CUT)) + 1
         return Trajectory(
             time_s,
             tracked & (obstacles[:, 0] != Obstacle.PICTURE),
             observed,
             obstacles,
             conditions["others"].copy(),
-            np.union1d(jumps(observed, placement), leaps),
             placement,
-            Samples(self._position.finish(), self._run.finish()).split_at(leaps),
+            Samples(self._position.finish(), self._run.finish()).split_at(shots),
             *split_states(torch.from_numpy(self._states.finish()).to(self._device)),
             self._portrait,
         )

@@ -61,13 +61,15 @@ def summarise(
     parts: Iterable[Frames],
     format_1: bool = False,
 ) -> Iterator[Summary]:
-    """Summarise each part of a video. An event counts, at its whole length, where it starts.
+    """Summarise each part of a video. An event counts, at its whole length, where it is first seen.
 
     Results of ``format_1`` keep their onset speed: the peak intensity over the onset's duration.
     """
     edges, observed = frame_edges(time_s), estimate.observed
     seconds, active = np.diff(edges), estimate.phases > Phase.NEUTRAL
-    by_start = {event.start: event for event in estimate.events}
+    # A coder can add an event where nothing was observed. It has no tracked time to count in.
+    seen = (event for event in estimate.events if observed[event.frames].any())
+    by_start = {event.start + int(observed[event.frames].argmax()): event for event in seen}
     is_start = np.isin(np.arange(len(time_s)), list(by_start))
     for frames in parts:
         tracked, starts = frames[observed[frames]], frames[is_start[frames]]

@@ -45,7 +45,7 @@ def cut_at(track, frame, shift, zoom):
 def test_an_event_outlasts_a_lost_frame_but_not_a_cut(demo_track, smiles, shift, zoom, bridged):
     events = smiles(cut_at(demo_track[SMILE - 30 : SMILE + 10], 30, shift, zoom)).events
     assert any(event.start < 30 < event.end for event in events) == bridged
-    assert any(event.start <= 29 <= event.end for event in events)
+    assert any(event.start <= 26 <= event.end for event in events)
 
 
 def test_an_event_does_not_last_through_a_pause(demo_track, smiles):
@@ -66,5 +66,5 @@ def test_a_cut_that_keeps_the_framing_is_no_onset():
     images = np.stack([frame.image for frame in open_video(aupt.DEMO_CLIP)])
     result = aupt.predict(images[[*range(25), *range(SMILE, SMILE + 25)]], fps=25, aus=[12])
     (event,) = result.events.itertuples()
-    assert event.start_frame == event.apex_start_frame == 25
+    assert event.start_frame == event.apex_start_frame == 28
     assert event.truncated

@@ -88,3 +88,21 @@ def test_a_combination_needs_all_of_its_parts():
     assert parts_of("AU1+12") == ["brows", "eyes", "mouth"]
     assert parts_of("AU46L") == ["eyes"]
     assert len(parts_of("AU55")) == 4
+
+
+def test_a_covered_neutral_face_is_refused(cover, predict, tmp_path):
+    images = cover("caption", range(12))
+    for neutral in ((0, 0.3), write_image(tmp_path / "rest.png", images[0])):
+        with pytest.raises(aupt.InputError, match="does not show the mouth"):
+            predict(images, neutral=neutral)
+
+
+def test_corrections_count_only_where_their_part_is_seen(cover, tmp_path):
+    video = write_video(tmp_path / "a.mp4", cover("caption", range(10, 30)))
+    aupt.predict_files(video, tmp_path / "out", aus=[2, 12])
+    (tmp_path / "out" / "a.events.csv").write_text("au,start_frame,end_frame\nAU12,15,20\n")
+    (tmp_path / "out" / "a.reviewed.csv").write_text("face,au,start_s,end_s\n0,AU23,,\n0,AU1,,\n")
+    summary = aupt.summarize(tmp_path / "out").set_index("au")
+    assert summary.loc["AU12", "events"] == 0
+    assert summary.loc["AU23", "tracked_s"] == summary.loc["AU12", "tracked_s"] < 0.8
+    assert summary.loc["AU1", "tracked_s"] == 1.6

@@ -99,3 +99,9 @@ def test_a_still_person_keeps_their_number_from_a_livelier_one(footage):
     frames = aupt.predict(images, fps=25).frames
     assert frames["tracked"].all()
     assert frames["face_x"].max() < width
+
+
+def test_a_glimpse_of_another_face_does_not_save_the_poster(room, footage, predict):
+    images, other = np.concatenate([room[[0] * 50], room]), footage("White_F_3")[0]
+    images[25:50, : len(other), room.shape[1] :] = other
+    assert tracked(predict(images)) == list(range(75, 150))

@@ -51,7 +51,10 @@ def read_corrected(stem: Path) -> StoredResult:
     table, elan = sibling_path(stem, EVENTS), sibling_path(stem, ELAN)
     frames = read_marked_frames(stem)
     from_table = with_labels(frames, labels := _table_labels(frames, table), table)
-    from_table = replace(from_table, notes=tuple(_ignored_edits(from_table, labels, table)))
+    from_table = replace(
+        from_table,
+        notes=(*_ignored_edits(from_table, labels, table), *_unseen_events(from_table, table)),
+    )
     _check_spreadsheets(
         table,
         "events",
@@ -157,6 +160,18 @@ def _ignored_edits(result: StoredResult, labels: Labels, path: Path) -> Iterator
                 yield (
                     f"{path}: its rows of {au} are not used, as that follows"
                     f" {' and '.join(parts)}; to change it, correct those"
+                )
+
+
+def _unseen_events(result: StoredResult, path: Path) -> Iterator[str]:
+    """Notes on events that a coder put where the AU was not observed."""
+    for face in result.faces.values():
+        for au, estimate in face.estimates.items():
+            observed = estimate.observed
+            for event in (e for e in estimate.events if not observed[e.frames].any()):
+                yield (
+                    f"{path}: {au} was not observed around {result.time_s[event.start]:.1f} s, so"
+                    " the summary does not count its event there"
                 )
 
 

@@ -20,6 +20,7 @@ from aupt.facs import (
     sort_aus,
     split_target,
 )
+from aupt.facs.parts import parts_of
 from aupt.formats.results.stored import Mask, StoredFace, StoredResult
 
 _MAX_PHASE_GAP_S = 0.2
@@ -48,13 +49,19 @@ def with_labels(frames: StoredResult, labels: Labels, path: Path) -> StoredResul
     return replace(frames, faces=faces)
 
 
+def _visible(face: StoredFace, au: str) -> Mask:
+    """Where an AU that the model lacks can be seen, judging by its AUs of the same parts."""
+    observed = {other: estimate.observed for other, estimate in face.estimates.items()}
+    alike = [own for other, own in observed.items() if {*parts_of(other)} <= {*parts_of(au)}]
+    return np.any(alike or [*observed.values(), face.boxes[:, 2] > 0], 0)
+
+
 def _labelled_face(
     face: StoredFace, labels: Mapping[str, Sequence[Segment]], edges: Times, path: Path
 ) -> StoredFace:
     estimates, unknown, length = dict(face.estimates), {}, len(face.boxes)
     grades: dict[tuple[str, Event], Level] = {}
     reviewed = {au: face.reviewed.get(au, np.zeros(length, bool)) for au in labels}
-    scored = np.any([estimate.observed for estimate in face.estimates.values()], 0)
     for au, segments in labels.items():
         unknown[au] = [segment for segment in segments if segment.phase == Phase.UNKNOWN]
         known = np.ones(length, bool)
@@ -66,7 +73,7 @@ def _labelled_face(
             score = np.where(known, model.score, np.nan)
             estimates[au] = replace(model, score=score, events=tuple(events))
         else:
-            estimates[au] = _added_estimate(tuple(events), reviewed[au], scored & known)
+            estimates[au] = _added_estimate(tuple(events), reviewed[au], _visible(face, au) & known)
         for event, parts in events.items():
             grades[au, event] = max(part.level for part in parts)
             lacks_apex = event.apex is None and parts[0].phase != Phase.ACTIVE
