@@ -26,6 +26,7 @@ from torch import Tensor
 
 from aupt.learn.chunks import chunk_size
 from aupt.learn.kernel_matrix import KernelMatrix
+from aupt.threads import one_thread
 
 _CHUNK = 100_000
 _STEPS = 150  # Of ADMM in a round, at most.
@@ -38,6 +39,7 @@ _DOUBLINGS = 3  # Of that number, while a problem stays unsolved. Then the solve
 
 
 @torch.inference_mode()
+@one_thread()
 def solve_dual(
     matrices: Sequence[KernelMatrix], y: Tensor, cost: Tensor, tolerance: float
 ) -> tuple[Tensor, Tensor]:

@@ -137,8 +137,8 @@ def _named(
         raise InputError(f"{clip.video.path}: no face is observed in the neutral {stretch}")
     inside = inside[:: 1 + len(inside) // _SAMPLE]
     obstacles = trajectory.obstacles[frames[inside], : len(PARTS)]
-    hidden = np.equal(obstacles, Obstacle.HIDDEN).all(0)
-    _check_visible(hidden, trajectory, f"{clip.video.path}: the neutral stretch")
+    always = np.equal(obstacles, Obstacle.HIDDEN).all(0)
+    _check_visible(always, trajectory, f"{clip.video.path}: the neutral stretch")
     upper, lower = _clearest(trajectory.states(torch.from_numpy(inside)), obstacles)
     return _joined(upper, lower, aus), stretch if end else f"the {stretch}"
 

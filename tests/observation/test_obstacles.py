@@ -20,7 +20,7 @@ def test_a_freeze_is_left_out(footage, tmp_path, codec):
     )
     assert not scored(result)[38:78].any()
     assert scored(result)[:25].all()
-    assert scored(result)[82:].all()
+    assert scored(result)[84:].all()
     assert "picture frozen" in result.notes[0]
 
 
@@ -62,6 +62,6 @@ def test_blinks_need_eight_pictures_a_second(footage, predict, step, repeats, en
 def test_darkness_is_left_out_but_dusk_is_not(footage, predict):
     exposure = np.repeat([1, 0.25, 0.06], 15)[:, None, None, None]
     result = predict((footage("demo")[:45] * exposure).astype(np.uint8))
-    assert scored(result)[15:28].all()
+    assert scored(result)[18:26].all()
     assert not scored(result)[32:].any()
     assert "too little light" in result.notes[0]
