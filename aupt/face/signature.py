@@ -20,8 +20,9 @@ Signature: TypeAlias = NDArray[np.float32]
 DIRECTIONS = 48
 _REGION_WEIGHTS = np.array([0.3, 0.35, 0.35], np.float32)
 _MAX_VIEWS = 24
-_NEW_VIEW = 0.75
-"""A view that is more similar than this to a known one is merged with it."""
+_NEW_VIEW = 0.85
+"""A view that is more similar than this to a known one adds nothing. Blending the two
+would let a view drift with a slow movement, and the earlier look would be forgotten."""
 
 
 class Whitening(nn.Module):
@@ -64,7 +65,7 @@ class Gallery:
         similarities = similarity(self._views, view)
         nearest, views = int(similarities.argmax()), list(self._views)
         if similarities[nearest] > _NEW_VIEW:
-            view = _unit(view + views.pop(nearest))
+            view = views.pop(nearest)
         self._views = np.stack([view, *views[: _MAX_VIEWS - 1]])
 
 
