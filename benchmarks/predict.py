@@ -14,6 +14,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from aupt.face import FaceTracker
@@ -64,21 +65,27 @@ def wide_rows(args: Namespace) -> Iterator[Row]:
 
 def _given(args: Namespace, row: Row) -> Iterator[Row]:
     """`predict` and `extract` in one race with both peers."""
-    videos, here = find_videos(args.videos), Path(__file__).parent
+    videos, here = list(find_videos(args.videos)), Path(__file__).parent
     with tempfile.TemporaryDirectory() as scratch:
-        output = Path(scratch, "results")
+        output, theirs = Path(scratch, "results"), dict[str, int]()
         runners: dict[str, Callable[[], object]] = {
             "extract": partial(_aupt_afresh, Path(scratch, "features"), "extract", args.videos),
             "predict": partial(_aupt_afresh, output, "predict", args.videos),
         }
         if args.mediapipe:
-            runners[PEER] = partial(_run, args.mediapipe, "-P", here / "predict_peer.py", *videos)
+            mesh = partial(_run, args.mediapipe, "-P", here / "predict_peer.py", *videos)
+            runners[PEER] = lambda: theirs.update({PEER: int(mesh())})
         if args.mediapipe and args.blendshapes:
             script, scores = here / "accuracy_peer.py", Path(scratch, "scores.npz")
             command = args.mediapipe, "-P", script, args.blendshapes, scores, *videos
             runners[BLENDSHAPES] = partial(_run, *command)
         seconds = race(runners, 2)
         frames = sum(len(pd.read_csv(path)) for path in output.rglob("*.frames.csv"))
+        if BLENDSHAPES in runners:
+            with np.load(scores) as saved:
+                theirs[BLENDSHAPES] = sum(map(len, saved.values()))
+    for peer, count in theirs.items():
+        check_agreement(f"The share of frames that {peer} measured", abs(1 - count / frames), 0.02)
     yield Row(row.work, seconds["predict"], PEER, seconds.get(PEER), row.target, frames)
     yield Row("The same", seconds["predict"], BLENDSHAPES, seconds.get(BLENDSHAPES), "4x", frames)
     yield Row(
