@@ -91,19 +91,23 @@ class Identity:
     def accepts(self, frame: int, face: Detection) -> bool:
         """Return whether a face in frame number `frame` continues this person's track.
 
-        It must be close to their detections in the adjacent frames. And it must look much like
-        their nearest detections, or else be recognised, and suit them better than any bystander.
+        It must be close to their detections in the adjacent frames. And it must fill a dropout, or
+        look much like their nearest detections, or be recognised and suit no bystander better.
         """
-        for step in range(1, _LONGEST_DROPOUT + 2):
-            if near := [
-                self.detections[i] for i in (frame - step, frame + step) if i in self.detections
-            ]:
-                close = all(centre_distance(other.roi, face.roi) < SAME_FACE for other in near)
-                if step == 1 and not close:
-                    return False
-                if close and all(self._continues(other, face) for other in near):
-                    return True
-                break
+        steps = range(1, _LONGEST_DROPOUT + 2)
+        before, after = (
+            next((i for step in steps if (i := frame + sign * step) in self.detections), None)
+            for sign in (-1, 1)
+        )
+        near = {i: self.detections[i] for i in (before, after) if i is not None}
+        far = [i for i, other in near.items() if centre_distance(other.roi, face.roi) >= SAME_FACE]
+        if frame - 1 in far or frame + 1 in far:
+            return False
+        if near and not far:
+            # A blink in poor light can look like anybody, but no shot is so short.
+            fills_a_dropout = len(near) == 2 and max(near) - min(near) <= _LONGEST_DROPOUT + 1
+            if fills_a_dropout or any(self._continues(other, face) for other in near.values()):
+                return True
         rivals = (other.affinity(face) for other in self.bystanders or [])
         return self.affinity(face) > max([0, *rivals])
 
